@@ -1,0 +1,46 @@
+//! The `tiebreak` command: parses arguments, calls the library and prints.
+
+mod flags;
+mod hash;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Persistent, unique sort keys, so that search_after skips no document.
+///
+/// Data goes to stdout and all else to stderr. Exit 0: fine. Exit 1: a finding, such as a repeated
+/// id. Exit 2: the job could not be done.
+#[derive(Parser)]
+#[command(version, max_term_width = 100)]
+enum Command {
+    Hash(hash::Args),
+}
+
+/// How a command that did its job ended.
+enum Outcome {
+    Fine,
+    Finding,
+}
+
+impl Outcome {
+    fn finding_if(found: bool) -> Self {
+        if found { Self::Finding } else { Self::Fine }
+    }
+}
+
+fn main() -> ExitCode {
+    let result = match Command::parse() {
+        Command::Hash(args) => hash::run(args),
+    };
+    match result {
+        Ok(Outcome::Fine) => ExitCode::SUCCESS,
+        Ok(Outcome::Finding) => ExitCode::from(1),
+        Err(error) if error.is::<terminal::StdoutClosed>() => ExitCode::SUCCESS,
+        Err(error) => {
+            terminal::say(format_args!("error: {error:#}"));
+            ExitCode::from(2)
+        }
+    }
+}

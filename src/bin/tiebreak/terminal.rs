@@ -1,0 +1,38 @@
+//! Writing to the terminal.
+
+use std::{
+    fmt::Display,
+    io::{self, Write},
+};
+
+/// The reader of stdout has gone, which ends a command quietly.
+#[derive(Debug, thiserror::Error)]
+#[error("stdout was closed")]
+pub struct StdoutClosed;
+
+/// The error to return for a failed write to stdout.
+pub fn stdout_error(error: io::Error) -> anyhow::Error {
+    match error.kind() {
+        io::ErrorKind::BrokenPipe => StdoutClosed.into(),
+        _ => anyhow::Error::new(error).context("cannot write to stdout"),
+    }
+}
+
+/// Writes a line of data to stdout.
+pub fn print(data: impl Display) -> anyhow::Result<()> {
+    writeln!(io::stdout().lock(), "{data}").map_err(stdout_error)
+}
+
+/// Writes a message to stderr, with control characters other than line breaks made visible.
+pub fn say(message: impl Display) {
+    let mut shown = String::new();
+    for character in message.to_string().chars() {
+        if character.is_control() && character != '\n' {
+            shown.extend(character.escape_debug());
+        } else {
+            shown.push(character);
+        }
+    }
+    // With stderr gone there is nobody left to tell.
+    let _ = writeln!(io::stderr().lock(), "{shown}");
+}

@@ -1,0 +1,10 @@
+//! Key format version 1: from an id to its identity, and from there to the stored key.
+//!
+//! `docs/key-format.md` is the specification.
+
+mod identity;
+mod scheme;
+
+pub use identity::{IdError, composite_identity, identity_of_json};
+pub(crate) use identity::{identity_of_valid_json, push_identity_part};
+pub use scheme::{FORMAT_VERSION, Key, Layout, Scheme, SchemeBuilder, SchemeError};

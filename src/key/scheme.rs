@@ -1,0 +1,284 @@
+//! The choices that decide a key, and the key itself.
+
+use std::{fmt, str::FromStr, sync::Arc};
+
+use crate::hashers::{self, Builtin, Hasher};
+
+/// The version of the key format that this release writes.
+pub const FORMAT_VERSION: u32 = 1;
+
+/// Thirteen hex digits: the most that survive a trip through a double.
+const PART_BITS: u32 = 52;
+
+/// How much of the hash is stored, and in how many fields.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Layout {
+    /// Two fields of 52 bits. Needs a 128-bit hash.
+    #[default]
+    Pair,
+    /// One field: the first 52 bits, or the whole of a narrower hash. For matching keys that
+    /// already exist; it collides by chance at sizes that people have.
+    Single,
+}
+
+impl Layout {
+    /// The `--key` name.
+    pub const fn as_str(self) -> &'static str {
+        match self {
+            Self::Pair => "pair",
+            Self::Single => "single",
+        }
+    }
+
+    /// How many bits of a hash that is `hash_bits` wide the key keeps.
+    pub fn bits(self, hash_bits: u32) -> u32 {
+        hash_bits.min(match self {
+            Self::Pair => 2 * PART_BITS,
+            Self::Single => PART_BITS,
+        })
+    }
+}
+
+impl fmt::Display for Layout {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+impl FromStr for Layout {
+    type Err = SchemeError;
+
+    fn from_str(name: &str) -> Result<Self, SchemeError> {
+        let known = [Self::Pair, Self::Single].into_iter().find(|layout| layout.as_str() == name);
+        known.ok_or_else(|| SchemeError::UnknownLayout(name.to_owned()))
+    }
+}
+
+/// A sort key: one or two integers, each of which a double holds exactly.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Key {
+    values: [i64; 2],
+    layout_fields: usize,
+}
+
+impl Key {
+    /// The value of the first field.
+    pub fn first(&self) -> i64 {
+        self.values[0]
+    }
+
+    /// The value of the second field, which only [`Layout::Pair`] has.
+    pub fn second(&self) -> Option<i64> {
+        self.values().get(1).copied()
+    }
+
+    /// The values, in the order of [`Scheme::key_fields`].
+    pub fn values(&self) -> &[i64] {
+        &self.values[..self.layout_fields]
+    }
+}
+
+/// Everything that decides a document's key: the id fields, the hasher, the layout and the name
+/// of the key's field.
+///
+/// ```
+/// use tiebreak::Scheme;
+///
+/// let key = Scheme::default().key("order-1");
+/// assert_eq!(key.values(), [205600656289062, 2687293316269060]);
+/// ```
+#[derive(Clone)]
+pub struct Scheme {
+    id_fields: Vec<String>,
+    hasher: Arc<dyn Hasher>,
+    hash_bits: u32,
+    signed: bool,
+    layout: Layout,
+    key_fields: [String; 2],
+}
+
+impl Scheme {
+    /// Starts from the defaults: `_id` or else `id`, SHA-256, and the pair `tiebreak`, `tiebreak2`.
+    pub fn builder() -> SchemeBuilder {
+        SchemeBuilder(Self::default())
+    }
+
+    /// The id fields in order. Empty means `_id`, else `id`, whichever the input has.
+    pub fn id_fields(&self) -> &[String] {
+        &self.id_fields
+    }
+
+    /// The hash function.
+    pub fn hasher(&self) -> &Arc<dyn Hasher> {
+        &self.hasher
+    }
+
+    /// The layout.
+    pub fn layout(&self) -> Layout {
+        self.layout
+    }
+
+    /// The names of the one or two fields that hold the key.
+    pub fn key_fields(&self) -> &[String] {
+        match self.layout {
+            Layout::Pair => &self.key_fields,
+            Layout::Single => &self.key_fields[..1],
+        }
+    }
+
+    /// How many bits of the hash the key keeps.
+    pub fn key_bits(&self) -> u32 {
+        self.layout.bits(self.hash_bits)
+    }
+
+    /// The key of an identity: a string id as it is, an integer as its digits, several fields
+    /// through [`composite_identity`](super::composite_identity).
+    pub fn key(&self, identity: &str) -> Key {
+        self.key_of_hash(self.hasher.hash(identity))
+    }
+
+    #[inline]
+    pub(crate) fn key_of_hash(&self, hash: u128) -> Key {
+        let bits = self.key_bits();
+        let kept = hashers::leading_bits(hash, self.hash_bits, bits);
+        match self.layout {
+            Layout::Pair => {
+                let parts = [kept >> PART_BITS, kept & ((1 << PART_BITS) - 1)];
+                Key { values: parts.map(|part| part as i64), layout_fields: 2 }
+            }
+            Layout::Single => {
+                let signed = self.signed && bits == self.hash_bits;
+                Key { values: [hashers::as_stored(kept, bits, signed), 0], layout_fields: 1 }
+            }
+        }
+    }
+}
+
+impl Default for Scheme {
+    fn default() -> Self {
+        let hasher = Builtin::default();
+        Self {
+            id_fields: Vec::new(),
+            hasher: Arc::new(hasher),
+            hash_bits: hasher.bits(),
+            signed: hasher.is_signed(),
+            layout: Layout::default(),
+            key_fields: key_fields("tiebreak".to_owned()),
+        }
+    }
+}
+
+impl fmt::Debug for Scheme {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Scheme")
+            .field("id_fields", &self.id_fields)
+            .field("hasher", &self.hasher.name())
+            .field("layout", &self.layout)
+            .field("key_fields", &self.key_fields())
+            .finish()
+    }
+}
+
+fn key_fields(name: String) -> [String; 2] {
+    let second = format!("{name}2");
+    [name, second]
+}
+
+/// Builds a [`Scheme`].
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct SchemeBuilder(Scheme);
+
+impl SchemeBuilder {
+    /// Adds an id field. `user.id` finds a nested or a dotted key. Several make a composite id.
+    pub fn id(mut self, field: impl Into<String>) -> Self {
+        self.0.id_fields.push(field.into());
+        self
+    }
+
+    /// Adds several id fields, in order.
+    pub fn ids<S: Into<String>>(self, fields: impl IntoIterator<Item = S>) -> Self {
+        fields.into_iter().fold(self, Self::id)
+    }
+
+    /// Sets the hash function.
+    pub fn hasher(mut self, hasher: impl Hasher + 'static) -> Self {
+        self.0.hash_bits = hashers::width(&hasher);
+        self.0.signed = hasher.is_signed();
+        self.0.hasher = Arc::new(hasher);
+        self
+    }
+
+    /// Sets the layout.
+    pub fn layout(mut self, layout: Layout) -> Self {
+        self.0.layout = layout;
+        self
+    }
+
+    /// Names the key's fields `name` and `name2`.
+    pub fn field(mut self, name: impl Into<String>) -> Self {
+        self.0.key_fields = key_fields(name.into());
+        self
+    }
+
+    /// Checks that the choices fit together.
+    pub fn build(self) -> Result<Scheme, SchemeError> {
+        let scheme = self.0;
+        let hasher = || scheme.hasher.name().to_owned();
+        if !scheme.hasher.is_portable() {
+            return Err(SchemeError::NotPortable(hasher()));
+        }
+        if scheme.layout == Layout::Pair && scheme.hash_bits < 128 {
+            return Err(SchemeError::TooNarrow { hasher: hasher(), bits: scheme.hash_bits });
+        }
+        let name = &scheme.key_fields[0];
+        if name.is_empty() || name.contains('.') || name.trim() != name {
+            return Err(SchemeError::KeyFieldName(name.clone()));
+        }
+        // An id that the key overwrites would change with every stamp.
+        let defaults = ["_id", "id"].into_iter().filter(|_| scheme.id_fields.is_empty());
+        for id in scheme.id_fields.iter().map(String::as_str).chain(defaults) {
+            if id.is_empty() {
+                return Err(SchemeError::EmptyIdField);
+            }
+            let top = id.split_once('.').map_or(id, |(top, _)| top);
+            if scheme.key_fields().iter().any(|field| field == top) {
+                return Err(SchemeError::KeyOverwritesId(id.to_owned()));
+            }
+        }
+        Ok(scheme)
+    }
+}
+
+/// Choices that make no usable [`Scheme`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum SchemeError {
+    /// The hasher's values depend on the platform.
+    #[error("{0} differs by platform, so it cannot be stored as a key; use sha256")]
+    NotPortable(String),
+    /// [`Layout::Pair`] was asked of a hash with fewer than 128 bits.
+    #[error(
+        "the pair layout needs a 128-bit hash, and {hasher} has {bits} bits; use sha256, or --key single to match keys that already exist"
+    )]
+    TooNarrow {
+        /// The hasher's name.
+        hasher: String,
+        /// Its width.
+        bits: u32,
+    },
+    /// The key's field is not a plain top-level name.
+    #[error(
+        "{0:?} cannot name the key's field; give --field a top-level name, with no dot and no space around it"
+    )]
+    KeyFieldName(String),
+    /// An id field has no name.
+    #[error("an id field's name is empty; give --id the name of a field")]
+    EmptyIdField,
+    /// The key would be written over the id.
+    #[error("the key would overwrite the id field {0:?}; choose another --field")]
+    KeyOverwritesId(String),
+    /// A layout name other than `pair` or `single`.
+    #[error("no key layout is named {0:?}; choose pair or single")]
+    UnknownLayout(String),
+}

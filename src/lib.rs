@@ -1,0 +1,8 @@
+//! Persistent, unique sort keys for Elasticsearch and OpenSearch documents.
+
+pub mod hashers;
+pub mod key;
+pub mod text;
+
+pub use hashers::{Builtin, Hasher};
+pub use key::{Key, Layout, Scheme, SchemeError};

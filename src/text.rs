@@ -1,0 +1,38 @@
+//! Users' text and numbers, made fit for messages.
+
+/// The most characters of a user's text that a message shows.
+const SHOWN_CHARACTERS: usize = 200;
+
+/// `text` in quotes, shortened if it is very long, with control and invisible characters escaped
+/// so that it cannot drive a terminal or pass for other text.
+///
+/// ```
+/// assert_eq!(tiebreak::text::quoted("a\u{1b}[2J\u{202e}"), r#""a\u{1b}[2J\u{202e}""#);
+/// ```
+pub fn quoted(text: &str) -> String {
+    match text.char_indices().nth(SHOWN_CHARACTERS) {
+        None => format!("{text:?}"),
+        Some((end, _)) => format!("{:?}… ({} bytes)", &text[..end], grouped(text.len() as u64)),
+    }
+}
+
+/// A number with commas between its thousands.
+///
+/// ```
+/// assert_eq!(tiebreak::text::grouped(1234567), "1,234,567");
+/// ```
+pub fn grouped(number: u64) -> String {
+    match number / 1000 {
+        0 => number.to_string(),
+        thousands => format!("{},{:03}", grouped(thousands), number % 1000),
+    }
+}
+
+/// A count and its noun, which takes an `s` unless the count is one.
+///
+/// ```
+/// assert_eq!(tiebreak::text::counted(2000, "id"), "2,000 ids");
+/// ```
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
+}
