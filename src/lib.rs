@@ -1,5 +1,7 @@
 //! Persistent, unique sort keys for Elasticsearch and OpenSearch documents.
 
+#[cfg(feature = "cluster")]
+pub mod cluster;
 pub mod hashers;
 pub mod key;
 pub mod text;

@@ -1,5 +1,6 @@
 //! The `tiebreak` command: parses arguments, calls the library and prints.
 
+mod cluster;
 mod flags;
 mod hash;
 mod terminal;
@@ -16,6 +17,8 @@ use clap::Parser;
 #[command(version, max_term_width = 100)]
 enum Command {
     Hash(hash::Args),
+    #[command(flatten)]
+    Cluster(cluster::Command),
 }
 
 /// How a command that did its job ended.
@@ -33,6 +36,7 @@ impl Outcome {
 fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Hash(args) => hash::run(args),
+        Command::Cluster(command) => cluster::run(command),
     };
     match result {
         Ok(Outcome::Fine) => ExitCode::SUCCESS,
