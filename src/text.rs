@@ -36,3 +36,20 @@ pub fn grouped(number: u64) -> String {
 pub fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
 }
+
+/// A probability or an expectation, to about three digits, however large or small it is.
+///
+/// ```
+/// use tiebreak::text::approximate;
+///
+/// assert_eq!([0.0, 2.4651e-20, 0.5, 29.1027, 11632.2].map(approximate), ["0", "2.5e-20", "0.500", "29.1", "11,632"]);
+/// ```
+pub fn approximate(number: f64) -> String {
+    match number {
+        0.0 => "0".to_owned(),
+        0.001..1.0 => format!("{number:.3}"),
+        1.0..100.0 => format!("{number:.1}"),
+        100.0..1e12 => grouped(number.round() as u64),
+        _ => format!("{number:.1e}"),
+    }
+}

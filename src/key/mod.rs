@@ -7,4 +7,5 @@ mod scheme;
 
 pub use identity::{IdError, composite_identity, identity_of_json};
 pub(crate) use identity::{identity_of_valid_json, push_identity_part};
+pub(crate) use scheme::DEFAULT_ID_FIELDS;
 pub use scheme::{FORMAT_VERSION, Key, Layout, Scheme, SchemeBuilder, SchemeError};

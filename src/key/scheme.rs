@@ -7,6 +7,9 @@ use crate::hashers::{self, Builtin, Hasher};
 /// The version of the key format that this release writes.
 pub const FORMAT_VERSION: u32 = 1;
 
+/// Where no id field is named, the first of these that the input has is the id.
+pub(crate) const DEFAULT_ID_FIELDS: [&str; 2] = ["_id", "id"];
+
 /// Thirteen hex digits: the most that survive a trip through a double.
 const PART_BITS: u32 = 52;
 
@@ -101,6 +104,15 @@ impl Scheme {
     /// Starts from the defaults: `_id` or else `id`, SHA-256, and the pair `tiebreak`, `tiebreak2`.
     pub fn builder() -> SchemeBuilder {
         SchemeBuilder(Self::default())
+    }
+
+    /// A scheme for finding ids only. As it writes no key, any field can be the id.
+    pub(crate) fn reading(id_fields: Vec<String>) -> Self {
+        Self { id_fields, ..Self::default() }
+    }
+
+    pub(crate) fn hash_bits(&self) -> u32 {
+        self.hash_bits
     }
 
     /// The id fields in order. Empty means `_id`, else `id`, whichever the input has.
@@ -236,7 +248,7 @@ impl SchemeBuilder {
             return Err(SchemeError::KeyFieldName(name.clone()));
         }
         // An id that the key overwrites would change with every stamp.
-        let defaults = ["_id", "id"].into_iter().filter(|_| scheme.id_fields.is_empty());
+        let defaults = DEFAULT_ID_FIELDS.into_iter().filter(|_| scheme.id_fields.is_empty());
         for id in scheme.id_fields.iter().map(String::as_str).chain(defaults) {
             if id.is_empty() {
                 return Err(SchemeError::EmptyIdField);

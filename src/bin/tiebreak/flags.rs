@@ -1,9 +1,15 @@
 //! Flags that several commands share, so that they mean the same everywhere.
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use tiebreak::{Builtin, Layout, Scheme, SchemeError};
+use std::path::PathBuf;
 
-pub fn hasher_parser() -> impl TypedValueParser<Value = Builtin> {
+use bytesize::ByteSize;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use tiebreak::{
+    Builtin, Layout, Scheme, SchemeError,
+    analyser::{Check, Limits},
+};
+
+fn hasher_parser() -> impl TypedValueParser<Value = Builtin> {
     PossibleValuesParser::new(Builtin::ALL.map(Builtin::as_str))
         .try_map(|name| name.parse::<Builtin>())
 }
@@ -38,5 +44,48 @@ impl KeyFlags {
             .hasher(self.hash.unwrap_or_default())
             .layout(self.key.unwrap_or_default());
         self.field.iter().fold(builder, |builder, name| builder.field(name)).build()
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Memory")]
+pub struct MemoryFlags {
+    /// The most memory for comparing ids, such as 512MB; the rest goes to temporary files
+    /// [default: 64 MB plus 24 B an id, up to 2 GB]
+    #[arg(long, value_name = "SIZE")]
+    memory: Option<ByteSize>,
+
+    /// Where temporary files go [default: TMPDIR]
+    #[arg(long, value_name = "DIR")]
+    temp_dir: Option<PathBuf>,
+}
+
+impl MemoryFlags {
+    pub fn limits(&self) -> Limits {
+        Limits::default()
+            .memory(self.memory.map(|size| size.as_u64()))
+            .temp_dir(self.temp_dir.clone())
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Uniqueness check")]
+pub struct CheckFlags {
+    /// Do not check that keys are unique: for update streams and endless pipes
+    #[arg(long)]
+    no_check: bool,
+
+    /// How many repeated ids and collisions to name [default: 20]
+    #[arg(long, value_name = "N")]
+    examples: Option<usize>,
+
+    #[command(flatten)]
+    memory: MemoryFlags,
+}
+
+impl CheckFlags {
+    pub fn check(&self) -> Option<Check> {
+        let check = Check::default().limits(self.memory.limits());
+        (!self.no_check).then(|| self.examples.into_iter().fold(check, Check::examples))
     }
 }

@@ -1,7 +1,13 @@
 //! The `tiebreak` command: parses arguments, calls the library and prints.
 
+mod files;
+mod findings;
 mod flags;
 mod hash;
+mod progress;
+mod reading;
+mod report;
+mod stamp;
 mod terminal;
 
 use std::process::ExitCode;
@@ -15,6 +21,8 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(version, max_term_width = 100)]
 enum Command {
+    Stamp(stamp::Args),
+    Report(report::Args),
     Hash(hash::Args),
 }
 
@@ -32,6 +40,8 @@ impl Outcome {
 
 fn main() -> ExitCode {
     let result = match Command::parse() {
+        Command::Stamp(args) => stamp::run(args),
+        Command::Report(args) => report::run(args),
         Command::Hash(args) => hash::run(args),
     };
     match result {

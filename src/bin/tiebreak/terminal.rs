@@ -2,7 +2,7 @@
 
 use std::{
     fmt::Display,
-    io::{self, Write},
+    io::{self, IsTerminal, Write},
 };
 
 /// The reader of stdout has gone, which ends a command quietly.
@@ -23,16 +23,25 @@ pub fn print(data: impl Display) -> anyhow::Result<()> {
     writeln!(io::stdout().lock(), "{data}").map_err(stdout_error)
 }
 
-/// Writes a message to stderr, with control characters other than line breaks made visible.
+/// Writes a message to stderr.
 pub fn say(message: impl Display) {
+    // With stderr gone there is nobody left to tell.
+    let _ = writeln!(io::stderr().lock(), "{}", visible(&message.to_string()));
+}
+
+/// `text` with control characters other than line breaks escaped. A file's name can hold them.
+pub fn visible(text: &str) -> String {
     let mut shown = String::new();
-    for character in message.to_string().chars() {
+    for character in text.chars() {
         if character.is_control() && character != '\n' {
             shown.extend(character.escape_debug());
         } else {
             shown.push(character);
         }
     }
-    // With stderr gone there is nobody left to tell.
-    let _ = writeln!(io::stderr().lock(), "{shown}");
+    shown
+}
+
+pub fn stderr_is_terminal() -> bool {
+    io::stderr().is_terminal()
 }

@@ -1,0 +1,113 @@
+mod next_command;
+mod table;
+
+use anyhow::ensure;
+use clap::builder::PossibleValuesParser;
+use serde::Serialize;
+use tiebreak::{Analyser, Builtin, Layout, Report};
+
+use crate::{
+    Outcome,
+    flags::{IdFlags, MemoryFlags},
+    reading::InputFlags,
+    terminal::print,
+};
+
+/// Show which hashers collide on these ids, against chance, and what to use
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  tiebreak report orders.ndjson --id order_id --html report.html"
+)]
+pub struct Args {
+    #[command(flatten)]
+    id: IdFlags,
+
+    /// The hashers to test, separated by commas; pair and single are the stored sha256 keys
+    /// [default: all]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = subject_names())]
+    hash: Vec<String>,
+
+    /// Give the collisions to expect at N ids, such as 5000000 or 1e12 [default: a hundred times
+    /// as many as there are]
+    #[arg(long, value_name = "N", value_parser = count)]
+    project: Option<u64>,
+
+    /// Exit 1 if a tested hasher collides, an id repeats or a record is rejected
+    #[arg(long)]
+    check: bool,
+
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+
+    /// How many repeated ids, and groups of each hasher, to name [default: 5]
+    #[arg(long, value_name = "N")]
+    examples: Option<usize>,
+
+    #[command(flatten)]
+    input: InputFlags,
+
+    #[command(flatten)]
+    memory: MemoryFlags,
+}
+
+fn subject_names() -> PossibleValuesParser {
+    let layouts = [Layout::Single, Layout::Pair].map(Layout::as_str);
+    PossibleValuesParser::new(Builtin::ALL.map(Builtin::as_str).into_iter().chain(layouts))
+}
+
+fn count(text: &str) -> Result<u64, &'static str> {
+    let digits = text.replace([',', '_'], "");
+    let scientific = || {
+        digits
+            .parse::<f64>()
+            .ok()
+            .filter(|count| (0.0..=1e19).contains(count) && count.fract() == 0.0)
+    };
+    let count = digits.parse().ok().or_else(|| scientific().map(|count| count as u64));
+    count
+        .filter(|&count| count > 0)
+        .ok_or("give a whole number from 1 to 1e19, such as 5000000 or 1e12")
+}
+
+#[derive(Serialize)]
+struct Json<'a> {
+    #[serde(flatten)]
+    report: &'a Report,
+    next_command: Option<&'a str>,
+}
+
+pub fn run(args: Args) -> anyhow::Result<Outcome> {
+    let analyser = analyser(&args)?;
+    let report = args.input.read(|inputs| Ok(analyser.analyse(inputs)?))?;
+    ensure!(!args.check || report.distinct_ids + report.rejected > 0, "there are no ids to check");
+    let next_command = next_command::suggest(report.advice.next, &args.input, &report.id_fields);
+    let printed = if args.json {
+        print(serde_json::to_string(&Json {
+            report: &report,
+            next_command: next_command.as_deref(),
+        })?)
+    } else {
+        print(table::Table { report: &report, next_command: next_command.as_deref() })
+    };
+    // A gate must not pass because its output went to `head`.
+    if args.check && (report.has_findings() || report.rejected > 0) {
+        return Ok(Outcome::Finding);
+    }
+    printed.map(|()| Outcome::Fine)
+}
+
+fn analyser(args: &Args) -> anyhow::Result<Analyser> {
+    let analyser = Analyser::default()
+        .id_fields(&args.id.fields)
+        .limits(args.memory.limits())
+        .project(args.project);
+    let mut analyser = args.examples.into_iter().fold(analyser, Analyser::examples);
+    for name in &args.hash {
+        analyser = match name.parse::<Layout>() {
+            Ok(layout) => analyser.layout(layout),
+            Err(_) => analyser.hasher(name.parse::<Builtin>()?),
+        };
+    }
+    Ok(analyser)
+}

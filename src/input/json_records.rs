@@ -1,0 +1,197 @@
+//! Documents and hits, in lines, in an array or one after another.
+
+use std::ops::Range;
+
+use super::{
+    Body, Framing, Record, RecordError,
+    documents::DocumentSlots,
+    record::{BadRecord, Text, Visitor},
+    source::Chunk,
+};
+use crate::{
+    bytes,
+    json::{Expected, Fault, Member, Scanner, Watch},
+};
+
+pub(super) struct JsonRecords {
+    framing: Framing,
+    watch: Watch,
+    root: usize,
+    /// The slot of a hit's `_source`.
+    source: Option<usize>,
+    document: DocumentSlots,
+}
+
+/// What reading one chunk reuses from record to record.
+struct Scratch<'a> {
+    text: Text<'a>,
+    found: Vec<Member>,
+    joined: String,
+}
+
+impl JsonRecords {
+    pub fn new(
+        framing: Framing,
+        are_hits: bool,
+        id_fields: &[String],
+        key_fields: &[String],
+    ) -> Self {
+        let mut watch = Watch::default();
+        let root = watch.root();
+        let source = are_hits.then(|| watch.path(root, "_source"));
+        let envelope_id = are_hits.then(|| watch.path(root, "_id"));
+        let object = if are_hits { watch.inside(root, "_source") } else { root };
+        let document = DocumentSlots::new(&mut watch, object, id_fields, key_fields, envelope_id);
+        Self { framing, watch, root, source, document }
+    }
+
+    /// Gives where the records end, which in an array's last chunk is before its `]`.
+    pub fn read(&self, chunk: &Chunk, visitor: &mut impl Visitor) -> usize {
+        let mut scratch = Scratch {
+            text: Text::new(chunk.bytes()),
+            found: self.watch.members(),
+            joined: String::new(),
+        };
+        if self.framing == Framing::Lines {
+            self.read_lines(chunk.first_line, &mut scratch, visitor);
+            return chunk.bytes().len();
+        }
+        self.read_values(chunk, &mut scratch, visitor).unwrap_or_else(|(start, fault)| {
+            let bytes = chunk.bytes();
+            let line = chunk.first_line + bytes::count(b'\n', &bytes[..fault.at]);
+            visitor.bad(BadRecord {
+                span: start..start,
+                line,
+                error: RecordError::syntax(bytes, fault),
+                derails: true,
+            });
+            start
+        })
+    }
+
+    fn read_lines(&self, mut line: u64, scratch: &mut Scratch<'_>, visitor: &mut impl Visitor) {
+        let (text, mut start) = (scratch.text, 0);
+        while start < text.bytes.len() {
+            scratch.found.fill(Member::default());
+            let (next, value) = scan_line(text, start, &self.watch, self.root, &mut scratch.found);
+            let goes_on = match value {
+                Ok(None) => true,
+                Ok(Some(value)) => self.visit(start..next, value, line, scratch, visitor),
+                Err(error) => visitor.either(start..next, line, Err(error)),
+            };
+            if !goes_on {
+                return;
+            }
+            (start, line) = (next, line + 1);
+        }
+    }
+
+    /// A fault comes with the end of the last good record.
+    fn read_values(
+        &self,
+        chunk: &Chunk,
+        scratch: &mut Scratch<'_>,
+        visitor: &mut impl Visitor,
+    ) -> Result<usize, (usize, Fault)> {
+        let (bytes, in_array) = (chunk.bytes(), self.framing == Framing::Array);
+        let mut scanner = Scanner::new(bytes, true);
+        let mut start = 0;
+        loop {
+            let mut at = scanner.space(start);
+            let fault = |at, expected| Err((start, Fault { at, expected }));
+            match bytes.get(at) {
+                None if in_array && chunk.is_last => return fault(at, Expected::CommaOrBracket),
+                None => return Ok(at),
+                Some(b']') if in_array => {
+                    let after = scanner.space(at + 1);
+                    return if after == bytes.len() {
+                        Ok(start)
+                    } else {
+                        fault(after, Expected::End)
+                    };
+                }
+                _ if !in_array || chunk.is_first && start == 0 => {}
+                Some(b',') => at = scanner.space(at + 1),
+                Some(_) => return fault(at, Expected::CommaOrBracket),
+            }
+            let line = chunk.first_line + scanner.line_breaks;
+            scratch.found.fill(Member::default());
+            let end = scanner
+                .scan(at, &self.watch, self.root, &mut scratch.found)
+                .map_err(|fault| (start, fault))?;
+            if !self.visit(start..end, at..end, line, scratch, visitor) {
+                return Ok(start);
+            }
+            start = end;
+        }
+    }
+
+    #[inline(always)]
+    fn visit(
+        &self,
+        span: Range<usize>,
+        value: Range<usize>,
+        line: u64,
+        scratch: &mut Scratch<'_>,
+        visitor: &mut impl Visitor,
+    ) -> bool {
+        let Scratch { text, found, joined } = scratch;
+        let mut objects = [Default::default()];
+        let record = text.get(value.clone()).and_then(|_| {
+            let range = match self.source.map(|slot| found[slot]) {
+                None => value,
+                Some(Member { count: 0, .. }) => return Err(RecordError::MissingSource),
+                Some(source @ Member { count: 1, .. }) => source.range(),
+                Some(_) => return Err(RecordError::PresentTwice("_source".to_owned())),
+            };
+            objects[0] = self.document.object(text.bytes, range, found)?;
+            self.document.identity(*text, &objects[0], found, joined)
+        });
+        let record = record.map(|id| Record {
+            line,
+            id: Some(id),
+            document_tag: 0,
+            body: Body::Objects(&objects),
+        });
+        visitor.either(span, line, record)
+    }
+}
+
+/// Scans the line that starts at `start`. Gives the start of the next, and this one's value
+/// unless it is blank.
+#[inline(always)]
+pub(super) fn scan_line(
+    text: Text<'_>,
+    start: usize,
+    watch: &Watch,
+    root: usize,
+    found: &mut [Member],
+) -> (usize, Result<Option<Range<usize>>, RecordError>) {
+    let bytes = text.bytes;
+    let after_line_break =
+        |at: usize| bytes.get(at).map_or(Some(at), |&byte| (byte == b'\n').then_some(at + 1));
+    let mut scanner = Scanner::new(bytes, false);
+    let at = scanner.space(start);
+    if let Some(next) = after_line_break(at) {
+        return (next, Ok(None));
+    }
+    let fault = match scanner.scan(at, watch, root, found) {
+        Err(fault) => fault,
+        Ok(end) => {
+            let after = scanner.space(end);
+            match after_line_break(after) {
+                Some(next) => return (next, Ok(Some(at..end))),
+                None => Fault { at: after, expected: Expected::End },
+            }
+        }
+    };
+    let next = line_end(bytes, start);
+    let syntax =
+        || RecordError::syntax(&bytes[start..next], Fault { at: fault.at - start, ..fault });
+    (next, Err(text.get(start..next).err().unwrap_or_else(syntax)))
+}
+
+/// The offset after the line that `at` is in.
+pub(super) fn line_end(bytes: &[u8], at: usize) -> usize {
+    memchr::memchr(b'\n', &bytes[at..]).map_or(bytes.len(), |length| at + length + 1)
+}

@@ -1,0 +1,70 @@
+//! Lists of ids, one a line.
+
+use super::{
+    Body, Record, RecordError,
+    record::{Text, Visitor, check_plain_id},
+    source::Chunk,
+};
+use crate::{
+    Scheme,
+    bytes::{Offsets, is_blank},
+};
+
+pub(super) fn read(
+    chunk: &Chunk,
+    line_break: u8,
+    scheme: &Scheme,
+    allow_scientific: bool,
+    visitor: &mut impl Visitor,
+) {
+    let bytes = chunk.bytes();
+    let text = Text::without_zeros(bytes);
+    let has_tabs = memchr::memchr(b'\t', bytes).is_some();
+    let mut line_breaks = Offsets::new(bytes, 0, [line_break]);
+    let (mut start, mut line) = (0, chunk.first_line);
+    while start < bytes.len() {
+        let (end, next) = line_breaks.next().map_or((bytes.len(), bytes.len()), |at| (at, at + 1));
+        if !is_blank(&bytes[start..end]) {
+            let end = end - usize::from(bytes[end - 1] == b'\r');
+            let record = text.get(start..end).and_then(|whole| {
+                let stamped = if has_tabs { id_before_key(whole, scheme)? } else { None };
+                let id = stamped.unwrap_or(whole);
+                check_plain_id(id, allow_scientific)?;
+                Ok(Record {
+                    line,
+                    id: Some(id),
+                    document_tag: 0,
+                    body: Body::AfterId(stamped.is_none().then_some(end)),
+                })
+            });
+            if !visitor.either(start..next, line, record) {
+                return;
+            }
+        }
+        (start, line) = (next, line + 1);
+    }
+}
+
+/// The id of a line that was stamped before. An id can hold tabs too, so the key has to fit.
+fn id_before_key<'a>(line: &'a str, scheme: &Scheme) -> Result<Option<&'a str>, RecordError> {
+    let mut cells: Vec<&str> = line.rsplitn(scheme.key_fields().len() + 1, '\t').collect();
+    cells.reverse();
+    if let [id, values @ ..] = &cells[..]
+        && values.iter().map(|value| value.parse().ok()).eq(scheme
+            .key(id)
+            .values()
+            .iter()
+            .copied()
+            .map(Some))
+    {
+        return Ok(Some(id));
+    }
+    if ends_like_a_key(line.as_bytes()) { Err(RecordError::ForeignKey) } else { Ok(None) }
+}
+
+/// Whether the line ends in a tab and an integer as long as nearly every key is.
+pub(super) fn ends_like_a_key(line: &[u8]) -> bool {
+    let digits = line.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
+    (7..=16).contains(&digits)
+        && matches!(line[..line.len() - digits], [.., b'\t'] | [.., b'\t', b'-'])
+}

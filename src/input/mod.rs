@@ -1,0 +1,35 @@
+//! From files and streams to records.
+//!
+//! One layer serves every command. An input is decompressed and decoded, its form is detected
+//! from its first lines, and it is cut into chunks of whole records, which are parsed on all
+//! cores. `docs/input.md` describes the forms.
+
+mod bulk;
+mod cut;
+mod decode;
+mod detect;
+mod documents;
+mod drive;
+mod envelope;
+mod error;
+mod form;
+mod header;
+mod json_records;
+mod list;
+mod options;
+mod record;
+mod source;
+mod table;
+
+pub use decode::{Encoding, UnknownEncoding};
+pub(crate) use documents::{DocumentReader, Object, default_id_field};
+pub use drive::Totals;
+pub(crate) use drive::{Sink, Worker};
+pub use error::{InputError, InputErrorKind, RecordError};
+pub(crate) use form::{Form, Framing, Shape};
+pub use options::{Event, Format, Input, Inputs, UnknownFormat};
+pub(crate) use record::{Body, Record};
+pub use source::MAX_RECORD_BYTES;
+pub(crate) use table::Row;
+
+pub use crate::json::MAX_NESTING;

@@ -1,0 +1,219 @@
+//! What to read, and how.
+
+use std::{
+    fmt,
+    io::{self, Read, Write},
+    path::PathBuf,
+    str::FromStr,
+};
+
+use super::{Encoding, InputError};
+
+/// A file or a stream to read records from.
+pub struct Input<'a> {
+    pub(super) name: String,
+    pub(super) origin: Origin<'a>,
+}
+
+pub(super) enum Origin<'a> {
+    File(PathBuf),
+    Stream(Box<dyn Read + Send + 'a>),
+}
+
+impl<'a> Input<'a> {
+    /// A file. It is opened when its turn comes.
+    pub fn file(path: impl Into<PathBuf>) -> Self {
+        let path = path.into();
+        Self { name: path.display().to_string(), origin: Origin::File(path) }
+    }
+
+    /// Standard input.
+    pub fn stdin() -> Self {
+        Self::reader("stdin", io::stdin())
+    }
+
+    /// Any reader. `name` appears in messages, and its extension is a hint at the format.
+    pub fn reader(name: impl Into<String>, reader: impl Read + Send + 'a) -> Self {
+        Self { name: name.into(), origin: Origin::Stream(Box::new(reader)) }
+    }
+}
+
+/// A format to read inputs as, where it is not to be detected.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// One document a line.
+    Ndjson,
+    /// Documents in an array, or one after another however they are laid out.
+    Json,
+    /// The body of a `_bulk` request.
+    Bulk,
+    /// Hits with `_id` and `_source`, as elasticdump writes them.
+    Export,
+    /// A table with a header.
+    Csv,
+    /// A table with a header, separated by tabs.
+    Tsv,
+    /// One id a line.
+    Ids,
+}
+
+impl Format {
+    /// Every format.
+    pub const ALL: [Self; 7] =
+        [Self::Ndjson, Self::Json, Self::Bulk, Self::Export, Self::Csv, Self::Tsv, Self::Ids];
+
+    /// The `--format` name.
+    pub const fn as_str(self) -> &'static str {
+        match self {
+            Self::Ndjson => "ndjson",
+            Self::Json => "json",
+            Self::Bulk => "bulk",
+            Self::Export => "export",
+            Self::Csv => "csv",
+            Self::Tsv => "tsv",
+            Self::Ids => "ids",
+        }
+    }
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+/// A name that no [`Format`] has.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("no format is named {0:?}; choose from {names}", names = Format::ALL.map(Format::as_str).join(", "))]
+pub struct UnknownFormat(pub String);
+
+impl FromStr for Format {
+    type Err = UnknownFormat;
+
+    fn from_str(name: &str) -> Result<Self, UnknownFormat> {
+        let known = Self::ALL.into_iter().find(|format| format.as_str() == name);
+        known.ok_or_else(|| UnknownFormat(name.to_owned()))
+    }
+}
+
+/// Something that happened while reading, for [`Inputs::on_event`].
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Event<'a> {
+    /// An input's form and id are decided.
+    Opened {
+        /// The input's name.
+        input: &'a str,
+        /// Its form, in words.
+        form: &'a str,
+        /// The id fields as the input spells them. A list of ids has none.
+        id_fields: &'a [String],
+    },
+    /// This many more bytes were read, counted before decompression.
+    Read(u64),
+    /// A bad record was set aside.
+    Rejected(&'a InputError),
+    /// An input has ended with no record in it.
+    Empty {
+        /// The input's name.
+        input: &'a str,
+    },
+}
+
+pub(super) type Observer<'a> = dyn Fn(Event<'_>) + Send + Sync + 'a;
+
+/// What the user has said about the form of the inputs.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Hints {
+    pub format: Option<Format>,
+    pub encoding: Option<Encoding>,
+    pub delimiter: Option<u8>,
+    pub header_line: Option<u64>,
+    pub scientific_ids: bool,
+}
+
+/// Inputs to be read one after another, and the way to read them.
+///
+/// Compression, format and delimiter are detected for each input. Text is UTF-8, or UTF-16 with a
+/// byte-order mark, unless an encoding is named.
+///
+/// ```
+/// use tiebreak::{Analyser, Input, Inputs};
+///
+/// let table = "Orders\n\nID;total\n007;1,50\n008\n";
+/// let mut rejects = Vec::new();
+/// let inputs = Inputs::from(Input::reader("orders.csv", table.as_bytes())).rejects(&mut rejects);
+/// assert_eq!(Analyser::default().analyse(inputs)?.distinct_ids, 1);
+/// assert_eq!(rejects, b"008\n");
+/// # Ok::<(), tiebreak::analyser::AnalyseError>(())
+/// ```
+#[must_use]
+pub struct Inputs<'a> {
+    pub(super) inputs: Vec<Input<'a>>,
+    pub(super) hints: Hints,
+    pub(super) rejects: Option<Box<dyn Write + Send + 'a>>,
+    pub(super) observer: Box<Observer<'a>>,
+}
+
+impl<'a> Inputs<'a> {
+    /// Reads `inputs` in order.
+    pub fn new(inputs: impl IntoIterator<Item = Input<'a>>) -> Self {
+        Self {
+            inputs: inputs.into_iter().collect(),
+            hints: Hints::default(),
+            rejects: None,
+            observer: Box::new(|_| {}),
+        }
+    }
+
+    /// Sets the format.
+    pub fn format(mut self, format: impl Into<Option<Format>>) -> Self {
+        self.hints.format = format.into();
+        self
+    }
+
+    /// Sets the encoding of inputs that have no byte-order mark.
+    pub fn encoding(mut self, encoding: impl Into<Option<Encoding>>) -> Self {
+        self.hints.encoding = encoding.into();
+        self
+    }
+
+    /// Sets the separator of a table's cells: a tab, a space, or ASCII punctuation other than a
+    /// double quote or a minus sign.
+    pub fn delimiter(mut self, delimiter: impl Into<Option<u8>>) -> Self {
+        self.hints.delimiter = delimiter.into();
+        self
+    }
+
+    /// Sets the line, counted from 1, that is a table's header. The lines above it are a title.
+    pub fn header_line(mut self, line: impl Into<Option<u64>>) -> Self {
+        self.hints.header_line = line.into();
+        self
+    }
+
+    /// Accepts ids such as `1.23E+15` in tables and lists, where they are otherwise taken for a
+    /// spreadsheet's damage.
+    pub fn allow_scientific_ids(mut self, allow: bool) -> Self {
+        self.hints.scientific_ids = allow;
+        self
+    }
+
+    /// Writes bad records to `writer`, verbatim, and goes on. Without it the first is an error.
+    pub fn rejects(mut self, writer: impl Write + Send + 'a) -> Self {
+        self.rejects = Some(Box::new(writer));
+        self
+    }
+
+    /// Calls `observer`, from any thread, as things happen.
+    pub fn on_event(mut self, observer: impl Fn(Event<'_>) + Send + Sync + 'a) -> Self {
+        self.observer = Box::new(observer);
+        self
+    }
+}
+
+impl<'a> From<Input<'a>> for Inputs<'a> {
+    fn from(input: Input<'a>) -> Self {
+        Self::new([input])
+    }
+}
