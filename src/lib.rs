@@ -1,5 +1,6 @@
 //! Persistent, unique sort keys for Elasticsearch and OpenSearch documents.
 
+pub mod datasets;
 pub mod hashers;
 pub mod key;
 pub mod text;

@@ -1,6 +1,7 @@
 //! The `tiebreak` command: parses arguments, calls the library and prints.
 
 mod flags;
+mod generate;
 mod hash;
 mod terminal;
 
@@ -16,6 +17,7 @@ use clap::Parser;
 #[command(version, max_term_width = 100)]
 enum Command {
     Hash(hash::Args),
+    Generate(generate::Args),
 }
 
 /// How a command that did its job ended.
@@ -33,6 +35,7 @@ impl Outcome {
 fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Hash(args) => hash::run(args),
+        Command::Generate(args) => generate::run(args),
     };
     match result {
         Ok(Outcome::Fine) => ExitCode::SUCCESS,
