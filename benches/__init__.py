@@ -1,0 +1,1 @@
+"""The whole-process benchmark. Start it with benches/run."""

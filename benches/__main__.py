@@ -1,0 +1,15 @@
+import sys
+
+from benches.harness.runner import Suites, main
+from benches.suites import compression, forms, report, stamp
+
+SUITES: Suites = {
+    "stamp": stamp.CASES,
+    "report": report.CASES,
+    "memory": {"spill": report.spill},
+    "skew": report.SKEW_CASES,
+    "formats": {"forms": forms.forms, "csv": stamp.csv},
+    "compression": compression.CASES,
+}
+
+sys.exit(main("benches/run", SUITES))

@@ -1,0 +1,1 @@
+"""What every suite needs: set-up, timing, checks and tables."""

@@ -1,0 +1,1 @@
+"""The same jobs in other tools. Each script runs as a process of its own."""

@@ -1,0 +1,1 @@
+"""The cases. Each makes its input, races the contenders and returns a table."""
