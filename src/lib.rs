@@ -15,6 +15,7 @@
 
 pub mod analyser;
 mod bytes;
+pub mod datasets;
 pub mod enricher;
 pub mod hashers;
 pub mod input;

@@ -3,6 +3,7 @@
 mod files;
 mod findings;
 mod flags;
+mod generate;
 mod hash;
 mod progress;
 mod reading;
@@ -24,6 +25,7 @@ enum Command {
     Stamp(stamp::Args),
     Report(report::Args),
     Hash(hash::Args),
+    Generate(generate::Args),
 }
 
 /// How a command that did its job ended.
@@ -43,6 +45,7 @@ fn main() -> ExitCode {
         Command::Stamp(args) => stamp::run(args),
         Command::Report(args) => report::run(args),
         Command::Hash(args) => hash::run(args),
+        Command::Generate(args) => generate::run(args),
     };
     match result {
         Ok(Outcome::Fine) => ExitCode::SUCCESS,
