@@ -1,8 +1,15 @@
 //! The `tiebreak` command: parses arguments, calls the library and prints.
 
 mod cluster;
+mod files;
+mod findings;
 mod flags;
+mod generate;
 mod hash;
+mod progress;
+mod reading;
+mod report;
+mod stamp;
 mod terminal;
 
 use std::process::ExitCode;
@@ -16,9 +23,12 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(version, max_term_width = 100)]
 enum Command {
+    Stamp(stamp::Args),
+    Report(report::Args),
     Hash(hash::Args),
     #[command(flatten)]
     Cluster(cluster::Command),
+    Generate(generate::Args),
 }
 
 /// How a command that did its job ended.
@@ -35,8 +45,11 @@ impl Outcome {
 
 fn main() -> ExitCode {
     let result = match Command::parse() {
+        Command::Stamp(args) => stamp::run(args),
+        Command::Report(args) => report::run(args),
         Command::Hash(args) => hash::run(args),
         Command::Cluster(command) => cluster::run(command),
+        Command::Generate(args) => generate::run(args),
     };
     match result {
         Ok(Outcome::Fine) => ExitCode::SUCCESS,
