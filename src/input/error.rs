@@ -108,6 +108,9 @@ pub enum RecordError {
     /// The `doc` and `upsert` of an update have different ids.
     #[error("doc and upsert have different ids")]
     UpdateIdsDiffer,
+    /// The place that it is going to cannot take it, for this reason.
+    #[error("{0}")]
+    Refused(String),
 }
 
 impl RecordError {

@@ -30,6 +30,6 @@ pub(crate) use form::{Form, Framing, Shape};
 pub use options::{Event, Format, Input, Inputs, UnknownFormat};
 pub(crate) use record::{Body, Record};
 pub use source::MAX_RECORD_BYTES;
-pub(crate) use table::Row;
+pub(crate) use table::{Row, cell_text};
 
 pub use crate::json::MAX_NESTING;

@@ -121,7 +121,7 @@ pub enum Event<'a> {
     },
 }
 
-pub(super) type Observer<'a> = dyn Fn(Event<'_>) + Send + Sync + 'a;
+pub(crate) type Observer<'a> = dyn Fn(Event<'_>) + Send + Sync + 'a;
 
 /// What the user has said about the form of the inputs.
 #[derive(Clone, Copy, Debug, Default)]
@@ -152,8 +152,8 @@ pub(super) struct Hints {
 pub struct Inputs<'a> {
     pub(super) inputs: Vec<Input<'a>>,
     pub(super) hints: Hints,
-    pub(super) rejects: Option<Box<dyn Write + Send + 'a>>,
-    pub(super) observer: Box<Observer<'a>>,
+    pub(crate) rejects: Option<Box<dyn Write + Send + 'a>>,
+    pub(crate) observer: Box<Observer<'a>>,
 }
 
 impl<'a> Inputs<'a> {

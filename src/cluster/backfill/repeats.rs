@@ -1,0 +1,50 @@
+//! Keys that repeat because an id field does. Nothing in an index keeps a field unique.
+
+use serde_json::{Value, json};
+
+use super::{Backfill, EXAMPLES};
+use crate::cluster::{Result, index::Target};
+
+const KEYS_A_REQUEST: usize = 10_000;
+
+impl Backfill<'_> {
+    /// How many documents share a key within their index, and the `_id`s that share one.
+    pub(super) fn find_repeats(&self, target: &Target) -> Result<(u64, Vec<String>)> {
+        let fields = self.scheme.key_fields();
+        let sources = fields
+            .iter()
+            .enumerate()
+            .map(|(at, field)| json!({at.to_string(): {"terms": {"field": field}}}));
+        let composite = json!({"size": KEYS_A_REQUEST, "sources": sources.collect::<Vec<_>>()});
+        let (mut repeated, mut example) = (0, Vec::new());
+        for index in &target.indices {
+            let mut body = json!({"size": 0, "aggs": {"keys": {"composite": composite}}});
+            loop {
+                let mut keys = self
+                    .client
+                    .search(&index.name, &body, |mut page| Ok(page.aggregations["keys"].take()))?;
+                let buckets = keys["buckets"].as_array().map_or(&[][..], Vec::as_slice);
+                for bucket in buckets {
+                    let Some(count @ 2..) = bucket["doc_count"].as_u64() else { continue };
+                    repeated += count;
+                    if example.is_empty() {
+                        example = self.ids_with_key(&index.name, &bucket["key"])?;
+                    }
+                }
+                if buckets.len() < KEYS_A_REQUEST {
+                    break;
+                }
+                body["aggs"]["keys"]["composite"]["after"] = keys["after_key"].take();
+            }
+        }
+        Ok((repeated, example))
+    }
+
+    fn ids_with_key(&self, index: &str, key: &Value) -> Result<Vec<String>> {
+        let query = json!({"term": {&self.scheme.key_fields()[0]: key["0"]}});
+        let body = json!({"size": EXAMPLES, "query": query, "_source": false});
+        self.client.search(index, &body, |page| {
+            Ok(page.hits().iter().map(|hit| hit.id.to_string()).collect())
+        })
+    }
+}

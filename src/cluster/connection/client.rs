@@ -1,0 +1,223 @@
+//! Sending requests.
+
+use std::{fmt, path::PathBuf, sync::Arc, time::Duration};
+
+use ureq::http::Method;
+
+use super::{
+    Address, Backoff, Credentials, Reply, Request, Server, retry::Patience, tls::TlsFiles,
+    transport::Transport,
+};
+use crate::cluster::{Error, Result};
+
+/// A server that has never answered is more likely mistyped than restarting.
+const FIRST_CONTACT_RETRIES: u32 = 3;
+
+/// Builds a [`Client`].
+#[must_use]
+pub struct ClientBuilder {
+    address: Address,
+    credentials: Option<Credentials>,
+    tls: TlsFiles,
+    server: Option<Server>,
+    timeout: Duration,
+    compress: bool,
+    patience: Patience,
+}
+
+impl ClientBuilder {
+    /// The default for [`timeout`](Self::timeout).
+    pub const TIMEOUT: Duration = Duration::from_secs(120);
+    /// The default for [`retries`](Self::retries), which outlasts about three minutes of failure.
+    pub const RETRIES: u32 = 30;
+
+    /// Sets the credentials, in place of any in the address.
+    pub fn credentials(mut self, credentials: Credentials) -> Self {
+        self.credentials = Some(credentials);
+        self
+    }
+
+    /// Trusts the authorities in a PEM file, in place of Mozilla's list.
+    pub fn ca_file(mut self, path: impl Into<PathBuf>) -> Self {
+        self.tls.authorities = Some(path.into());
+        self
+    }
+
+    /// Presents a client certificate. Both files are PEM, and may be the same file.
+    pub fn client_certificate(
+        mut self,
+        chain: impl Into<PathBuf>,
+        key: impl Into<PathBuf>,
+    ) -> Self {
+        self.tls.identity = Some((chain.into(), key.into()));
+        self
+    }
+
+    /// Names the server, for credentials that may not ask it.
+    pub fn server(mut self, server: Server) -> Self {
+        self.server = Some(server);
+        self
+    }
+
+    /// Limits the time for one try of one request.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout;
+        self
+    }
+
+    /// Limits the tries that follow a failure which may pass.
+    pub fn retries(mut self, retries: u32) -> Self {
+        self.patience.retries = retries;
+        self
+    }
+
+    /// Compresses requests and replies, which pays on a slow link and costs on a fast one.
+    pub fn compress(mut self, compress: bool) -> Self {
+        self.compress = compress;
+        self
+    }
+
+    /// Calls `observer` with each failure that is about to be tried again.
+    pub fn on_retry(mut self, observer: impl Fn(&Error) + Send + Sync + 'static) -> Self {
+        self.patience.observer = Some(Arc::new(observer));
+        self
+    }
+
+    /// Makes the client, and asks the server what it is unless it was named.
+    pub fn connect(self) -> Result<Client> {
+        let Self { address, credentials, tls, server, timeout, compress, patience } = self;
+        let transport = Transport::new(address, credentials, &tls, timeout, compress)?;
+        let server = server.map_or_else(|| detect(&transport, &patience), Ok)?;
+        Ok(Client { transport, server, patience })
+    }
+}
+
+fn detect(transport: &Transport, patience: &Patience) -> Result<Server> {
+    let mut backoff = patience.backoff();
+    loop {
+        let error = match transport.exchange(&Request::get(&[])) {
+            Ok(reply) => return Server::from_greeting(&reply.json()?),
+            Err(error) => error,
+        };
+        match error.status() {
+            Some(403 | 404) => {
+                return Err(Error::Settings(format!(
+                    "cannot tell which server this is ({error}); check the URL and the \
+                     credentials, or name it as in --server opensearch:2.19"
+                )));
+            }
+            None if backoff.failures() >= FIRST_CONTACT_RETRIES => return Err(error),
+            _ => backoff.wait_after(error)?,
+        }
+    }
+}
+
+/// A connection to Elasticsearch or OpenSearch. Clones share it, and threads may share one.
+///
+/// TLS is always verified, and no redirect is followed.
+///
+/// ```no_run
+/// use tiebreak::cluster::{Address, Client, Credentials};
+///
+/// let client = Client::builder(Address::new("https://localhost:9200")?)
+///     .credentials(Credentials::api_key("id:key")?)
+///     .ca_file("http_ca.crt")
+///     .connect()?;
+/// println!("{}", client.server());
+/// # Ok::<(), tiebreak::cluster::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Client {
+    transport: Transport,
+    server: Server,
+    patience: Patience,
+}
+
+impl Client {
+    /// Starts from the defaults, and the credentials in the address if it has any.
+    pub fn builder(address: Address) -> ClientBuilder {
+        ClientBuilder {
+            credentials: address.credentials().cloned(),
+            address,
+            tls: TlsFiles::default(),
+            server: None,
+            timeout: ClientBuilder::TIMEOUT,
+            compress: false,
+            patience: Patience::new(ClientBuilder::RETRIES),
+        }
+    }
+
+    /// The server at the other end.
+    pub fn server(&self) -> Server {
+        self.server
+    }
+
+    /// Sends a request that is safe to repeat, and tries again after failures that may pass.
+    pub fn send(&self, request: &Request) -> Result<Reply> {
+        self.send_and(request, Ok)
+    }
+
+    /// Sends a request exactly once, even after [`interrupt`](Self::interrupt): for what must not
+    /// be repeated, and for cleaning up.
+    pub fn send_once(&self, request: &Request) -> Result<Reply> {
+        self.transport.exchange(request)
+    }
+
+    /// Makes the work of this client and its clones end soon, with [`Error::Interrupted`].
+    pub fn interrupt(&self) {
+        self.patience.interrupt();
+    }
+
+    /// As [`send`](Self::send), and also tries again when `read` finds the reply incomplete.
+    pub(in crate::cluster) fn send_and<T>(
+        &self,
+        request: &Request,
+        read: impl Fn(Reply) -> Result<T>,
+    ) -> Result<T> {
+        let mut backoff = self.backoff();
+        loop {
+            self.check_interruption()?;
+            match self.send_once(request).and_then(&read) {
+                Err(error) => backoff.wait_after(error)?,
+                done => return done,
+            }
+        }
+    }
+
+    /// Sends a change to the cluster's state, and waits until every node has it.
+    pub(in crate::cluster) fn change(&self, request: &Request) -> Result<()> {
+        let changed =
+            self.send_and(
+                request,
+                |reply| match reply.json::<serde_json::Value>()?["acknowledged"].as_bool() {
+                    Some(false) => Err(reply.partial("not every node acknowledged it")),
+                    _ => Ok(()),
+                },
+            );
+        match changed {
+            // An earlier try, whose reply was lost, has done it.
+            Err(error) if error.is_kind("resource_already_exists_exception") => Ok(()),
+            Err(error) if error.status() == Some(404) && request.method == Method::DELETE => Ok(()),
+            changed => changed,
+        }
+    }
+
+    pub(in crate::cluster) fn check_interruption(&self) -> Result<()> {
+        self.sleep(Duration::ZERO)
+    }
+
+    pub(in crate::cluster) fn sleep(&self, duration: Duration) -> Result<()> {
+        self.patience.sleep(duration)
+    }
+
+    pub(in crate::cluster) fn backoff(&self) -> Backoff<'_> {
+        self.patience.backoff()
+    }
+}
+
+impl fmt::Debug for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Client");
+        fields.field("address", self.transport.address()).field("server", &self.server).finish()
+    }
+}

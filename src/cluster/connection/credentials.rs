@@ -1,0 +1,90 @@
+//! Proving who is asking.
+
+use std::fmt;
+
+use base64::prelude::*;
+use ureq::http::HeaderValue;
+
+use super::AwsSigner;
+use crate::cluster::{Error, Result};
+
+/// What a client presents with each request. It prints as nothing but its name.
+#[derive(Clone)]
+pub struct Credentials {
+    proof: Proof,
+    /// Every form in which the secret could come back in a reply.
+    secrets: Vec<String>,
+}
+
+#[derive(Clone)]
+enum Proof {
+    Header(String),
+    Signature(AwsSigner),
+}
+
+impl Credentials {
+    /// HTTP Basic authentication.
+    pub fn basic(user: &str, password: &str) -> Result<Self> {
+        if user.contains(':') {
+            return Err(Error::Settings("a user name cannot hold a colon".into()));
+        }
+        let token = BASE64_STANDARD.encode(format!("{user}:{password}"));
+        Self::header("Basic", &token, password)
+    }
+
+    /// An API key: either as it was issued, or as `id:key`.
+    pub fn api_key(key: &str) -> Result<Self> {
+        let key = key.trim();
+        match key.split_once(':') {
+            Some((_, secret)) => Self::header("ApiKey", &BASE64_STANDARD.encode(key), secret),
+            None => Self::header("ApiKey", key, key),
+        }
+    }
+
+    /// A bearer token.
+    pub fn bearer(token: &str) -> Result<Self> {
+        Self::header("Bearer", token.trim(), token.trim())
+    }
+
+    /// AWS Signature Version 4.
+    pub fn aws(signer: AwsSigner) -> Self {
+        Self { secrets: signer.secrets(), proof: Proof::Signature(signer) }
+    }
+
+    fn header(scheme: &str, token: &str, secret: &str) -> Result<Self> {
+        if token.is_empty() || HeaderValue::from_str(token).is_err() {
+            let fault = "is empty or holds a control character";
+            return Err(Error::Settings(format!("the {scheme} credential {fault}")));
+        }
+        let proof = Proof::Header(format!("{scheme} {token}"));
+        Ok(Self { proof, secrets: vec![token.to_owned(), secret.to_owned()] })
+    }
+
+    pub(super) fn headers(&self, request: &Signable<'_>) -> Vec<(&'static str, String)> {
+        match &self.proof {
+            Proof::Header(value) => vec![("authorization", value.clone())],
+            Proof::Signature(signer) => signer.sign(request, jiff::Timestamp::now()),
+        }
+    }
+
+    /// `text` without the secrets, which some gateways repeat in their errors.
+    pub(super) fn redact(&self, text: &str) -> String {
+        let secrets = self.secrets.iter().filter(|secret| !secret.is_empty());
+        secrets.fold(text.to_owned(), |text, secret| text.replace(secret, "***"))
+    }
+}
+
+impl fmt::Debug for Credentials {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Credentials").finish_non_exhaustive()
+    }
+}
+
+/// A request exactly as it is sent.
+pub(super) struct Signable<'a> {
+    pub method: &'a str,
+    pub host: &'a str,
+    pub path: &'a str,
+    pub query: &'a str,
+    pub body: &'a [u8],
+}

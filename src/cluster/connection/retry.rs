@@ -1,0 +1,77 @@
+//! Waiting between tries.
+
+use std::{
+    sync::{Arc, Condvar, Mutex, PoisonError},
+    time::Duration,
+};
+
+use crate::cluster::{Error, Result};
+
+const FIRST_WAIT: Duration = Duration::from_millis(100);
+const LONGEST_WAIT: Duration = Duration::from_secs(10);
+
+type Observer = Arc<dyn Fn(&Error) + Send + Sync>;
+
+/// How often to try again, whom to tell, and whether to stop waiting. Clones are interrupted
+/// together.
+#[derive(Clone)]
+pub(super) struct Patience {
+    pub retries: u32,
+    pub observer: Option<Observer>,
+    interruption: Arc<(Mutex<bool>, Condvar)>,
+}
+
+impl Patience {
+    pub fn new(retries: u32) -> Self {
+        Self { retries, observer: None, interruption: Arc::default() }
+    }
+
+    pub fn backoff(&self) -> Backoff<'_> {
+        Backoff { patience: self, failures: 0 }
+    }
+
+    pub fn interrupt(&self) {
+        let (interrupted, changed) = &*self.interruption;
+        *interrupted.lock().unwrap_or_else(PoisonError::into_inner) = true;
+        changed.notify_all();
+    }
+
+    pub fn sleep(&self, duration: Duration) -> Result<()> {
+        let (interrupted, changed) = &*self.interruption;
+        let guard = interrupted.lock().unwrap_or_else(PoisonError::into_inner);
+        let waited = changed.wait_timeout_while(guard, duration, |interrupted| !*interrupted);
+        let (interrupted, _) = waited.unwrap_or_else(PoisonError::into_inner);
+        if *interrupted { Err(Error::Interrupted) } else { Ok(()) }
+    }
+}
+
+/// Counts failures in a row, and waits longer after each.
+pub(in crate::cluster) struct Backoff<'a> {
+    patience: &'a Patience,
+    failures: u32,
+}
+
+impl Backoff<'_> {
+    pub fn failures(&self) -> u32 {
+        self.failures
+    }
+
+    /// Notes that something got through.
+    pub fn reset(&mut self) {
+        self.failures = 0;
+    }
+
+    /// Waits if the error is worth another try, and returns it if not.
+    pub fn wait_after(&mut self, error: Error) -> Result<()> {
+        if !error.is_transient() || self.failures >= self.patience.retries {
+            return Err(error);
+        }
+        let wait = FIRST_WAIT.saturating_mul(2u32.saturating_pow(self.failures)).min(LONGEST_WAIT);
+        self.failures += 1;
+        if let Some(observer) = &self.patience.observer {
+            observer(&error);
+        }
+        // Jitter keeps workers that failed together from returning together.
+        self.patience.sleep(wait.mul_f64(0.5 + fastrand::f64() / 2.0))
+    }
+}

@@ -1,0 +1,68 @@
+//! Whom to trust, and which certificate to present.
+
+use std::{
+    fmt::Display,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use rustls::{
+    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
+    sign::CertifiedKey,
+};
+use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig};
+
+use crate::{
+    cluster::{Error, Result},
+    text::quoted,
+};
+
+/// PEM files.
+#[derive(Clone, Debug, Default)]
+pub(super) struct TlsFiles {
+    pub authorities: Option<PathBuf>,
+    /// A certificate chain and its key.
+    pub identity: Option<(PathBuf, PathBuf)>,
+}
+
+impl TlsFiles {
+    pub fn config(&self) -> Result<TlsConfig> {
+        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds anywhere")]
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let mut config = TlsConfig::builder().unversioned_rustls_crypto_provider(provider.clone());
+        if let Some(path) = &self.authorities {
+            config = config.root_certs(RootCerts::new_with_certs(&for_ureq(&certificates(path)?)));
+        }
+        if let Some((chain_path, key_path)) = &self.identity {
+            let chain = certificates(chain_path)?;
+            let pem = std::fs::read(key_path).map_err(|error| unusable(key_path, error))?;
+            let (Ok(key), Ok(to_check)) =
+                (PrivateKey::from_pem(&pem), PrivateKeyDer::from_pem_slice(&pem))
+            else {
+                return Err(unusable(key_path, "it holds no unencrypted PEM private key"));
+            };
+            config = config.client_cert(Some(ClientCert::new_with_certs(&for_ureq(&chain), key)));
+            // ureq would panic on a key that does not fit.
+            CertifiedKey::from_der(chain, to_check, &provider).map_err(|error| {
+                unusable(key_path, format_args!("it does not fit the client certificate ({error})"))
+            })?;
+        }
+        Ok(config.build())
+    }
+}
+
+fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
+    let pem = std::fs::read(path).map_err(|error| unusable(path, error))?;
+    let all: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(&pem).collect();
+    all.ok()
+        .filter(|all| !all.is_empty())
+        .ok_or_else(|| unusable(path, "it holds no PEM certificate"))
+}
+
+fn for_ureq(certificates: &[CertificateDer<'_>]) -> Vec<Certificate<'static>> {
+    certificates.iter().map(|der| Certificate::from_der(der).to_owned()).collect()
+}
+
+fn unusable(path: &Path, reason: impl Display) -> Error {
+    Error::Settings(format!("cannot use {}: {reason}", quoted(&path.to_string_lossy())))
+}

@@ -1,0 +1,167 @@
+//! The indices behind a name.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, value::RawValue};
+
+use crate::{
+    cluster::{Client, Error, Refusal, Request, Result, error::found},
+    text::quoted,
+};
+
+/// An object whose members go back to the server exactly as they came.
+pub(in crate::cluster) type RawObject = BTreeMap<String, Box<RawValue>>;
+
+/// A member for a [`RawObject`].
+pub(in crate::cluster) fn raw(value: &impl Serialize) -> Box<RawValue> {
+    serde_json::value::to_raw_value(value).expect("these values have only string keys")
+}
+
+/// An index, an alias, a pattern or a data stream, as it was when it was read.
+pub(in crate::cluster) struct Target {
+    pub name: String,
+    /// In the order of their names, and never empty.
+    pub indices: Vec<Index>,
+}
+
+impl Target {
+    pub fn find(client: &Client, name: &str) -> Result<Option<Self>> {
+        if name.is_empty() || name.starts_with('_') || name == "." || name == ".." {
+            return Err(Error::Settings(format!(
+                "{} cannot be the name of an index",
+                quoted(name)
+            )));
+        }
+        let request = Request::get(&[name]).parameter("flat_settings", true);
+        let Some(reply) = found(client.send(&request))? else { return Ok(None) };
+        let indices: BTreeMap<String, Index> = reply.json()?;
+        let indices: Vec<_> =
+            indices.into_iter().map(|(name, index)| Index { name, ..index }).collect();
+        Ok((!indices.is_empty()).then(|| Self { name: name.to_owned(), indices }))
+    }
+
+    pub fn get(client: &Client, name: &str) -> Result<Self> {
+        Self::find(client, name)?.ok_or_else(|| Error::NoSuchIndex(name.to_owned()))
+    }
+
+    pub fn index(&self, name: &str) -> Option<&Index> {
+        let at = self.indices.binary_search_by(|index| index.name.as_str().cmp(name));
+        at.ok().map(|at| &self.indices[at])
+    }
+
+    /// Whether the name is that of an index, so that no other can come to stand behind it.
+    pub fn is_one_index(&self) -> bool {
+        self.index(&self.name).is_some()
+    }
+
+    pub fn refuse(&self, reason: Refusal) -> Error {
+        Error::Refused { index: self.name.clone(), reason }
+    }
+}
+
+#[derive(Deserialize)]
+pub(in crate::cluster) struct Index {
+    #[serde(skip)]
+    pub name: String,
+    pub data_stream: Option<String>,
+    #[serde(default)]
+    pub mappings: Mappings,
+    settings: BTreeMap<String, Value>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(in crate::cluster) struct Mappings {
+    pub enabled: Option<bool>,
+    #[serde(rename = "_meta")]
+    pub meta: RawObject,
+    #[serde(rename = "_source")]
+    pub source: SourceMapping,
+    pub properties: BTreeMap<String, Value>,
+    pub runtime: BTreeMap<String, Value>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(in crate::cluster) struct SourceMapping {
+    pub enabled: Option<bool>,
+    pub includes: Vec<String>,
+    pub excludes: Vec<String>,
+    pub mode: Option<String>,
+}
+
+impl Index {
+    pub fn setting(&self, name: &str) -> Option<&str> {
+        self.settings.get(name)?.as_str()
+    }
+
+    pub fn is_on(&self, setting: &str) -> bool {
+        self.setting(setting) == Some("true")
+    }
+
+    pub fn final_pipeline(&self) -> Option<&str> {
+        self.setting("index.final_pipeline").filter(|&name| name != "_none")
+    }
+
+    pub fn has_pipeline(&self) -> bool {
+        let default = self.setting("index.default_pipeline").filter(|&name| name != "_none");
+        default.or(self.final_pipeline()).is_some()
+    }
+
+    /// Whether the server derives each `_id` from the document.
+    pub fn is_time_series(&self) -> bool {
+        self.setting("index.mode") == Some("time_series")
+    }
+
+    fn source_mode_is(&self, mode: &str) -> bool {
+        let modes =
+            [self.mappings.source.mode.as_deref(), self.setting("index.mapping.source.mode")];
+        modes.into_iter().flatten().any(|found| found.eq_ignore_ascii_case(mode))
+    }
+
+    /// What in the mapping keeps part of each document out of `_source`.
+    pub fn source_filter(&self) -> Option<&'static str> {
+        let source = &self.mappings.source;
+        let filters = [
+            (source.enabled == Some(false) || self.source_mode_is("disabled"), "_source disabled"),
+            (!source.excludes.is_empty(), "_source.excludes"),
+            (!source.includes.is_empty(), "_source.includes"),
+        ];
+        filters.into_iter().find_map(|(applies, name)| applies.then_some(name))
+    }
+
+    /// Whether `_source` is put together from the indexed values, rather than stored.
+    pub fn source_is_rebuilt(&self) -> bool {
+        let by_default = matches!(self.setting("index.mode"), Some("logsdb" | "time_series"));
+        self.source_mode_is("synthetic")
+            || self.is_on("index.derived_source.enabled")
+            || (by_default && !self.source_mode_is("stored"))
+    }
+
+    /// Refuses an index whose mapping and settings cannot be changed.
+    pub fn check_changeable(&self) -> Result<()> {
+        self.check_off(&[
+            "index.blocks.read_only",
+            "index.blocks.read_only_allow_delete",
+            "index.blocks.metadata",
+        ])
+    }
+
+    /// Refuses an index that takes no documents.
+    pub fn check_writable(&self) -> Result<()> {
+        self.check_changeable()?;
+        self.check_off(&["index.blocks.write"])
+    }
+
+    pub fn check_off(&self, settings: &[&str]) -> Result<()> {
+        match settings.iter().find(|setting| self.is_on(setting)) {
+            Some(setting) => Err(self.refuse(Refusal::Blocked(format!("the setting {setting}")))),
+            None => Ok(()),
+        }
+    }
+
+    pub fn refuse(&self, reason: Refusal) -> Error {
+        Error::Refused { index: self.name.clone(), reason }
+    }
+}

@@ -1,0 +1,285 @@
+//! A pipeline that stamps documents as they are written.
+
+mod pipelines;
+mod templates;
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use self::{pipelines::Pipelines, templates::Templates};
+use super::{
+    Client, Error, Refusal, Request, Result,
+    index::{Index, SchemeRecord, Target, check_keys, key_properties},
+    script::ServerScheme,
+};
+use crate::{Scheme, text::quoted};
+
+/// A rollover during the work leaves something for a second round.
+const MOST_ROUNDS: usize = 3;
+
+/// Writes that are already queued look their pipeline up when their turn comes.
+const GRACE_BEFORE_DELETING: Duration = Duration::from_secs(2);
+
+/// What the pipeline does with a write that shows no id.
+///
+/// A pipeline sees no `_id` in a write that leaves it to the server, nor in a bulk upsert, and
+/// cannot tell the two apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WithoutId {
+    /// Gives it a random `_id`, and the key of that. A bulk upsert keeps its own `_id` and gets a
+    /// wrong key, so this is for indices that take none.
+    Assign,
+    /// Stores it unstamped, for a [`Backfill`](super::Backfill) to find.
+    Skip,
+    /// Fails it.
+    Reject,
+}
+
+/// Whether to change the index template behind an alias, a pattern or a data stream.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum TemplateUse {
+    /// Change it, and refuse if it also serves indices that were not named.
+    #[default]
+    Own,
+    /// Change it, whatever else it serves.
+    Shared,
+    /// Leave it. Indices that are created later get no pipeline.
+    None,
+}
+
+/// The requests that make a change, in an order that is safe to stop at any point.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Changes {
+    /// None if there is nothing to do.
+    pub requests: Vec<Request>,
+    /// What the requests leave undone.
+    pub notes: Vec<String>,
+    /// How many of the requests, at the end, delete a pipeline.
+    deletions: usize,
+}
+
+/// Adds the key's mapping, and a final pipeline that computes the key, to an index.
+///
+/// A final pipeline that is already there keeps running, before this one.
+///
+/// ```no_run
+/// use tiebreak::{Scheme, cluster::{Address, Client, Install, WithoutId}};
+///
+/// let client = Client::builder(Address::new("http://localhost:9200")?).connect()?;
+/// Install::new(&client, "orders", Scheme::default()).without_id(WithoutId::Skip).run()?;
+/// # Ok::<(), tiebreak::cluster::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Install<'a> {
+    client: &'a Client,
+    index: &'a str,
+    scheme: Scheme,
+    without_id: Option<WithoutId>,
+    templates: TemplateUse,
+}
+
+impl<'a> Install<'a> {
+    /// A scheme without id fields takes those that the index records, or else `_id`.
+    pub fn new(client: &'a Client, index: &'a str, scheme: Scheme) -> Self {
+        Self { client, index, scheme, without_id: None, templates: TemplateUse::default() }
+    }
+
+    /// Required when the id is `_id`. Otherwise the default is [`WithoutId::Skip`].
+    pub fn without_id(mut self, policy: WithoutId) -> Self {
+        self.without_id = Some(policy);
+        self
+    }
+
+    /// Says what may be done to index templates.
+    pub fn templates(mut self, templates: TemplateUse) -> Self {
+        self.templates = templates;
+        self
+    }
+
+    /// Makes every check, and changes nothing.
+    pub fn plan(&self) -> Result<Changes> {
+        let (client, scheme) = (self.client, &self.scheme);
+        let target = Target::get(client, self.index)?;
+        let record = SchemeRecord::for_target(scheme, &target)?;
+        // The mapping goes first: a strict one would reject keys, and a static one not index them.
+        let requests = target.mapping_requests(scheme, &record)?;
+        let policy = self.policy(&target, &record)?;
+        check_keys(client, &target, scheme, &record)?;
+        let processors =
+            processors(&ServerScheme::prove(client, &target, scheme, &record)?, policy);
+        let mappings = json!({
+            "_meta": {SchemeRecord::META_KEY: record},
+            "properties": key_properties(scheme),
+        });
+        let changes = Changes { requests, ..Changes::default() };
+        let wanted = Wanted { processors, mappings };
+        changes.rewire(client, &target, Some(&wanted), self.templates)
+    }
+
+    /// Makes the changes, and gives those that it made.
+    pub fn run(&self) -> Result<Changes> {
+        converge(self.client, || self.plan())
+    }
+
+    fn policy(&self, target: &Target, record: &SchemeRecord) -> Result<WithoutId> {
+        let any = |test: fn(&Index) -> bool| target.indices.iter().any(test);
+        let refusal = match self.without_id {
+            None if record.id.iter().any(|field| field == "_id") => Refusal::NoPolicy,
+            Some(WithoutId::Assign) if !record.is_by_id() => {
+                Refusal::CannotAssign("the key is not made from _id")
+            }
+            _ if record.is_by_id()
+                && self.without_id != Some(WithoutId::Skip)
+                && any(Index::is_time_series) =>
+            {
+                Refusal::Blocked(
+                    "index.mode time_series, in which the server makes every _id,".into(),
+                )
+            }
+            Some(WithoutId::Assign) if any(|index| index.is_on("index.append_only.enabled")) => {
+                Refusal::CannotAssign("an append-only index takes no _id")
+            }
+            policy => return Ok(policy.unwrap_or(WithoutId::Skip)),
+        };
+        Err(target.refuse(refusal))
+    }
+}
+
+/// Removes what [`Install`] added, and puts back the final pipeline that was there before.
+///
+/// The keys stay, and so do their mapping and the record of their scheme.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Uninstall<'a> {
+    client: &'a Client,
+    index: &'a str,
+    templates: TemplateUse,
+}
+
+impl<'a> Uninstall<'a> {
+    /// For an index, an alias, a pattern or a data stream.
+    pub fn new(client: &'a Client, index: &'a str) -> Self {
+        Self { client, index, templates: TemplateUse::default() }
+    }
+
+    /// Says what may be done to index templates.
+    pub fn templates(mut self, templates: TemplateUse) -> Self {
+        self.templates = templates;
+        self
+    }
+
+    /// Makes every check, and changes nothing.
+    pub fn plan(&self) -> Result<Changes> {
+        let target = Target::get(self.client, self.index)?;
+        Changes::default().rewire(self.client, &target, None, self.templates)
+    }
+
+    /// Makes the changes, and gives those that it made.
+    pub fn run(&self) -> Result<Changes> {
+        converge(self.client, || self.plan())
+    }
+}
+
+/// The final pipeline of the user's own that the index runs, if it runs one.
+pub(super) fn users_final_pipeline(client: &Client, index: &Index) -> Result<Option<String>> {
+    Pipelines::new(client, &index.name, None).users_part(index.final_pipeline())
+}
+
+/// What an install puts in place. An uninstall wants nothing.
+struct Wanted {
+    processors: Vec<Value>,
+    /// For indices that are created later.
+    mappings: Value,
+}
+
+fn processors(scheme: &ServerScheme, policy: WithoutId) -> Vec<Value> {
+    let mut script = scheme.ingest_script(policy == WithoutId::Assign);
+    // OpenSearch fails any script on a document that holds an integer of 2^63 or more.
+    script["ignore_failure"] = json!(true);
+    let mut processors = vec![json!({"script": script})];
+    if policy == WithoutId::Reject {
+        let message = "tiebreak: this write shows no usable id, so it can have no sort key";
+        processors.push(json!({"fail": {"if": scheme.no_id_condition(), "message": message}}));
+    }
+    processors
+}
+
+impl Changes {
+    /// Adds the requests that give each index and template its final pipeline.
+    fn rewire(
+        mut self,
+        client: &Client,
+        target: &Target,
+        wanted: Option<&Wanted>,
+        template_use: TemplateUse,
+    ) -> Result<Self> {
+        let processors = wanted.map(|wanted| &wanted.processors[..]);
+        let mut pipelines = Pipelines::new(client, &target.name, processors);
+        let mut settings = Vec::new();
+        if template_use != TemplateUse::None && !target.is_one_index() {
+            let templates = Templates::read(client)?;
+            let serving = templates.serving(target);
+            if serving.is_empty() && wanted.is_some() {
+                self.notes.push(format!(
+                    "no composable index template covers {}, so install again when it has a new index",
+                    quoted(&target.name)
+                ));
+            }
+            for template in serving {
+                let mappings = wanted.map(|wanted| &wanted.mappings);
+                let requests = templates.rewire(template, mappings, &mut pipelines)?;
+                if !requests.is_empty() && template_use == TemplateUse::Own {
+                    templates.check_unshared(client, template, target)?;
+                }
+                settings.extend(requests);
+            }
+        }
+        for index in &target.indices {
+            let next = pipelines.successor(index.final_pipeline(), ("index", &index.name))?;
+            if next.as_deref() != index.final_pipeline() {
+                index.check_changeable()?;
+                let body = json!({"index.final_pipeline": next});
+                settings.push(Request::put(&[&index.name, "_settings"]).json(&body));
+            }
+        }
+        // A write fails if its pipeline is not there, so one is made first and deleted last.
+        let deletions = pipelines.deletions(&mut self.notes)?;
+        self.deletions = deletions.len();
+        self.requests.extend(pipelines.creations().chain(settings).chain(deletions));
+        Ok(self)
+    }
+
+    fn apply(&self, client: &Client) -> Result<()> {
+        for (at, request) in self.requests.iter().enumerate() {
+            if self.requests.len() - at == self.deletions {
+                client.sleep(GRACE_BEFORE_DELETING)?;
+            }
+            client.change(request)?;
+        }
+        Ok(())
+    }
+}
+
+/// Applies plans until one is empty, which is the proof that the work is done.
+fn converge(client: &Client, plan: impl Fn() -> Result<Changes>) -> Result<Changes> {
+    let mut done = plan()?;
+    let mut next = done.clone();
+    for _ in 0..MOST_ROUNDS {
+        if next.requests.is_empty() {
+            break;
+        }
+        next.apply(client)?;
+        next = plan()?;
+        done.requests.extend(next.requests.iter().cloned());
+    }
+    match next.requests.first() {
+        None => Ok(done),
+        Some(request) => Err(Error::Partial {
+            request: request.line(),
+            reason: "the change did not hold; something else may be managing this index".into(),
+        }),
+    }
+}

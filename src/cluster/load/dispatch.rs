@@ -1,0 +1,134 @@
+//! Dealing the writes out to the workers, in the order of the input.
+
+use std::{
+    hash::BuildHasher,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+};
+
+use super::{
+    Load, LoadError,
+    convert::{Converted, Converter},
+    delivery::{Batch, Origin},
+    destination::Destination,
+    write::Write,
+};
+use crate::{
+    analyser::Checker,
+    cluster::bulk::Lanes,
+    input::{Form, Sink},
+};
+
+/// With this many bad records and no good one, the fault is in the flags.
+const HOPELESS: u64 = 1000;
+
+pub(super) struct Dispatcher<'a, 'c> {
+    load: &'a Load<'c>,
+    converter: &'a Converter<'a>,
+    lanes: &'a Lanes<Batch<'c>>,
+    rejected: &'a AtomicU64,
+    pub checker: Option<Checker>,
+    /// Prepared by the first good record, so that a mistaken run leaves nothing behind.
+    destination: Option<Arc<Destination<'c>>>,
+    origin: Option<Arc<Origin>>,
+    /// Those of the input being read, until the destination has admitted them.
+    id_fields: Option<Vec<String>>,
+    /// For each lane, the writes of its next batch and their size.
+    filling: Vec<(Vec<Write>, usize)>,
+}
+
+impl<'a, 'c> Dispatcher<'a, 'c> {
+    pub fn new(
+        load: &'a Load<'c>,
+        converter: &'a Converter<'a>,
+        lanes: &'a Lanes<Batch<'c>>,
+        rejected: &'a AtomicU64,
+    ) -> Self {
+        Self {
+            load,
+            converter,
+            lanes,
+            rejected,
+            checker: load.check.as_ref().map(Checker::new),
+            destination: None,
+            origin: None,
+            id_fields: None,
+            filling: (0..lanes.count()).map(|_| Default::default()).collect(),
+        }
+    }
+
+    pub fn flush(&mut self) -> Result<(), LoadError> {
+        (0..self.filling.len()).try_for_each(|lane| self.flush_lane(lane))
+    }
+
+    fn flush_lane(&mut self, lane: usize) -> Result<(), LoadError> {
+        let (writes, _) = std::mem::take(&mut self.filling[lane]);
+        if let (Some(origin), Some(destination), false) =
+            (self.origin.clone(), self.destination.clone(), writes.is_empty())
+        {
+            self.lanes.send(lane, Batch { origin, destination, writes })?;
+        }
+        Ok(())
+    }
+
+    fn admit(&mut self, id_fields: &[String]) -> Result<(), LoadError> {
+        let Load { client, index, enricher, .. } = self.load;
+        match &self.destination {
+            Some(destination) => destination.admit(enricher.scheme(), id_fields)?,
+            None => {
+                let destination =
+                    Destination::prepare(client, index, enricher.scheme(), id_fields)?;
+                self.destination = Some(Arc::new(destination));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Sink<Converted> for Dispatcher<'_, '_> {
+    type Error = LoadError;
+
+    fn open(&mut self, form: &Form) -> Result<(), LoadError> {
+        self.flush()?;
+        self.converter.open(form);
+        if let Some(checker) = &mut self.checker {
+            checker.start_input(&form.name)?;
+        }
+        let (name, encoding) = (form.name.clone(), form.storage.encoding);
+        self.origin = Some(Arc::new(Origin { name, encoding, line_break: form.line_break }));
+        // A list has no fields: its ids go into `_id` alone.
+        self.id_fields = Some(if form.id_fields.is_empty() {
+            vec!["_id".to_owned()]
+        } else {
+            form.id_fields.clone()
+        });
+        Ok(())
+    }
+
+    fn take(&mut self, batch: &mut Converted) -> Result<(), LoadError> {
+        if let Some(id_fields) = self.id_fields.take_if(|_| !batch.writes.is_empty()) {
+            self.admit(&id_fields)?;
+        }
+        if self.destination.is_none() && self.rejected.load(Relaxed) >= HOPELESS {
+            return Err(LoadError::NoGoodRecord);
+        }
+        if let Some(checker) = &mut self.checker {
+            checker.add(&mut batch.ids)?;
+        }
+        let limits = self.load.batching;
+        for write in batch.writes.drain(..) {
+            // One id always takes one lane, which keeps its writes in order.
+            let hash = foldhash::quality::FixedState::default().hash_one(&write.id);
+            let lane = (hash % self.filling.len() as u64) as usize;
+            let (writes, bytes) = &mut self.filling[lane];
+            *bytes += write.id.len() + write.document.len();
+            writes.push(write);
+            if writes.len() >= limits.documents || *bytes >= limits.bytes {
+                self.flush_lane(lane)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,26 @@
+//! Elasticsearch and OpenSearch: getting keys into an index, and harming nothing.
+//!
+//! A [`Client`] is the connection. [`Load`] stamps and sends files, [`Backfill`] stamps what an
+//! index already holds, and [`Install`] has the server stamp what others write.
+
+mod backfill;
+mod bulk;
+mod connection;
+mod error;
+mod index;
+mod install;
+mod load;
+mod refusal;
+mod script;
+mod search;
+
+pub use backfill::{Backfill, BackfillEvent, BackfillPlan, BackfillReport, Method, Unstampable};
+pub use bulk::Batching;
+pub use connection::{
+    Address, AwsSigner, Client, ClientBuilder, Credentials, Product, Reply, Request, Server,
+};
+pub use error::{Error, Result, ServerError};
+pub use index::recorded_scheme;
+pub use install::{Changes, Install, TemplateUse, Uninstall, WithoutId};
+pub use load::{Load, LoadError, LoadEvent, Loaded};
+pub use refusal::Refusal;
