@@ -1,6 +1,6 @@
 //! The analyser's pass over the input.
 
-use std::time::Instant;
+use std::{ops::Range, time::Instant};
 
 use super::{
     AnalyseError, Lengths, Limits, SpillError,
@@ -35,6 +35,7 @@ impl Worker for Gather<'_> {
         &self,
         batch: &mut Gathered,
         _: &[u8],
+        _: Range<usize>,
         record: &Record<'_>,
     ) -> Result<(), RecordError> {
         if let Some(id) = record.id {

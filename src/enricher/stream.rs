@@ -131,6 +131,7 @@ impl Worker for StampChunk<'_> {
         &self,
         batch: &mut StampedChunk,
         chunk: &[u8],
+        _: Range<usize>,
         record: &Record<'_>,
     ) -> Result<(), RecordError> {
         let Enricher { scheme, splicer, .. } = self.enricher;

@@ -31,11 +31,12 @@ pub(crate) trait Worker: Sync {
     /// Whether text of no known form may be taken for a list of ids.
     const ASSUMES_LISTS: bool;
 
-    /// Adds a record to the batch, or leaves the batch as it is and says why not.
+    /// Adds the record at `span` to the batch, or leaves the batch as it is and says why not.
     fn record(
         &self,
         batch: &mut Self::Batch,
         chunk: &[u8],
+        span: Range<usize>,
         record: &Record<'_>,
     ) -> Result<(), RecordError>;
 
@@ -272,7 +273,7 @@ struct Visit<'a, W: Worker> {
 impl<W: Worker> Visitor for Visit<'_, W> {
     #[inline(always)]
     fn record(&mut self, span: Range<usize>, record: &Record<'_>) -> bool {
-        if let Err(error) = self.worker.record(self.batch, self.bytes, record) {
+        if let Err(error) = self.worker.record(self.batch, self.bytes, span.clone(), record) {
             return self.bad(BadRecord { span, line: record.line, error, derails: false });
         }
         self.accepted += 1;
