@@ -1,4 +1,6 @@
-//! Finding several kinds of byte at once, 64 at a time.
+//! Fast looks at raw bytes.
+
+use std::ops::Range;
 
 use wide::u8x16;
 
@@ -86,4 +88,36 @@ pub(crate) fn is_blank(bytes: &[u8]) -> bool {
 /// The offset of the first byte from `at` on that is not whitespace.
 pub(crate) fn skip_space(bytes: &[u8], at: usize) -> usize {
     at + bytes[at..].iter().take_while(|&&byte| is_space(byte)).count()
+}
+
+/// Bytes that are probably UTF-8. They are checked all at once, and piece by piece only if that
+/// fails.
+#[derive(Clone, Copy)]
+pub(crate) struct Text<'a> {
+    pub bytes: &'a [u8],
+    /// All of the bytes or none.
+    checked: &'a str,
+}
+
+impl<'a> Text<'a> {
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self { bytes, checked: simdutf8::basic::from_utf8(bytes).unwrap_or_default() }
+    }
+
+    /// For when only a few pieces will be wanted.
+    pub fn unchecked_yet(bytes: &'a [u8]) -> Self {
+        Self { bytes, checked: "" }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, range: Range<usize>) -> Option<&'a str> {
+        #[cold]
+        fn check(bytes: &[u8]) -> Option<&str> {
+            simdutf8::basic::from_utf8(bytes).ok()
+        }
+        match self.checked.get(range.clone()) {
+            None => check(&self.bytes[range]),
+            text => text,
+        }
+    }
 }

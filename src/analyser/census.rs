@@ -255,7 +255,8 @@ impl Census {
                 || Ok(BlockBits::first(self.log.ids_in(number))),
                 |marks| marks.bits(number, buffer),
             )?;
-            let (block, first_rank) = (self.log.block(number, buffer)?, first_ranks[number]);
+            let (block, first_rank) =
+                (self.log.block(number, chosen.is_none(), buffer)?, first_ranks[number]);
             let started = Instant::now();
             wanted.for_each_except(&skipped, |index, skipped_before| {
                 map(

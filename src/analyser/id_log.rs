@@ -7,6 +7,8 @@ use super::{
     spill::{Blob, Room, SpillError, Store},
 };
 
+use crate::bytes::Text;
+
 /// An id's place in the log: its block, and in the low [`INDEX_BITS`] its index there. Positions
 /// ascend in input order and fit in 40 bits, which is room for 10^12 ids or 16 TB of them.
 pub(super) type Position = u64;
@@ -23,8 +25,10 @@ pub(super) fn position(block: usize, index: usize) -> Position {
 #[derive(Default)]
 pub(crate) struct IdBatch {
     text: String,
-    ends: Vec<usize>,
-    lines: Vec<u64>,
+    ends: Vec<u32>,
+    /// Index and line of each id that is not on the line after the last.
+    jumps: Vec<(usize, u64)>,
+    next_line: u64,
     /// No longer than it takes to hold the last tag that is not zero.
     document_tags: Vec<u64>,
     /// For each id, the [sieve key](super::sieve::key) of the first hasher.
@@ -38,9 +42,11 @@ impl IdBatch {
             self.document_tags.resize(self.ends.len(), 0);
             self.document_tags.push(document_tag);
         }
+        if line != std::mem::replace(&mut self.next_line, line + 1) {
+            self.jumps.push((self.ends.len(), line));
+        }
         self.text.push_str(id);
-        self.ends.push(self.text.len());
-        self.lines.push(line);
+        self.ends.push(self.text.len() as u32);
     }
 
     pub(super) fn len(&self) -> usize {
@@ -52,20 +58,25 @@ impl IdBatch {
     }
 
     pub(super) fn lengths(&self) -> impl Iterator<Item = usize> {
-        self.ends.iter().scan(0, |start, &end| Some(end - std::mem::replace(start, end)))
+        self.ends.iter().scan(0, |start, &end| Some((end - std::mem::replace(start, end)) as usize))
     }
 
+    #[inline(always)]
     pub(super) fn compute_sieve_keys(&mut self, key: impl Fn(&str) -> u32) {
-        let mut start = 0;
-        self.sieve_keys.extend(
-            self.ends.iter().map(|&end| key(&self.text[std::mem::replace(&mut start, end)..end])),
-        );
+        let (mut rest, mut start) = (self.text.as_str(), 0);
+        self.sieve_keys.resize(self.ends.len(), 0);
+        for (sieve_key, &end) in self.sieve_keys.iter_mut().zip(&self.ends) {
+            let id;
+            (id, rest) = rest.split_at((end - start) as usize);
+            (*sieve_key, start) = (key(id), end);
+        }
     }
 
     pub(super) fn clear(&mut self) {
         self.text.clear();
         self.ends.clear();
-        self.lines.clear();
+        self.jumps.clear();
+        self.next_line = 0;
         self.document_tags.clear();
         self.sieve_keys.clear();
     }
@@ -79,7 +90,6 @@ struct OpenBlock {
     jumps: Vec<[u8; 8]>,
     tags: Vec<[u8; 8]>,
     text: Vec<u8>,
-    next_line: u64,
 }
 
 struct StoredBlock {
@@ -125,24 +135,24 @@ impl IdLog {
         let open = &mut self.open;
         let start = open.ends.len();
         let taken = first..batch.len().min(first + BLOCK_IDS - start);
-        let text =
-            first.checked_sub(1).map_or(0, |before| batch.ends[before])..batch.ends[taken.end - 1];
+        let text_start = first.checked_sub(1).map_or(0, |before| batch.ends[before]);
 
-        let base = open.text.len();
+        let base = open.text.len() as u32;
         open.ends.extend(
-            batch.ends[taken.clone()]
-                .iter()
-                .map(|end| ((base + end - text.start) as u32).to_le_bytes()),
+            batch.ends[taken.clone()].iter().map(|end| (base + (end - text_start)).to_le_bytes()),
         );
-        open.text.extend_from_slice(&batch.text.as_bytes()[text]);
-        let mut next_line = open.next_line;
-        for (index, &line) in (start as u64..).zip(&batch.lines[taken.clone()]) {
-            if line != next_line {
-                open.jumps.push(((line << INDEX_BITS) | index).to_le_bytes());
-            }
-            next_line = line + 1;
+        open.text.extend_from_slice(
+            &batch.text.as_bytes()[text_start as usize..batch.ends[taken.end - 1] as usize],
+        );
+        let jumps = &batch.jumps
+            [batch.jumps.partition_point(|&(index, _)| index <= first).saturating_sub(1)..];
+        for &(index, line) in jumps.iter().take_while(|&&(index, _)| index < taken.end) {
+            // The jump before `first` still gives the line of `first`.
+            let line = line + first.saturating_sub(index) as u64;
+            open.jumps.push(
+                ((line << INDEX_BITS) | (start + index.saturating_sub(first)) as u64).to_le_bytes(),
+            );
         }
-        open.next_line = next_line;
         if let Some(tags) = batch.document_tags.get(first..).filter(|tags| !tags.is_empty()) {
             open.tags.resize(start, [0; 8]);
             open.tags.extend(tags.iter().take(taken.len()).map(|tag| tag.to_le_bytes()));
@@ -158,7 +168,7 @@ impl IdLog {
 
     /// Stores the block being filled.
     pub fn seal(&mut self) -> Result<(), SpillError> {
-        let OpenBlock { ends, jumps, tags, text, next_line } = &mut self.open;
+        let OpenBlock { ends, jumps, tags, text } = &mut self.open;
         if !ends.is_empty() {
             let blob = self.store.put(&[
                 ends.as_flattened(),
@@ -179,7 +189,6 @@ impl IdLog {
         jumps.clear();
         tags.clear();
         text.clear();
-        *next_line = 0;
         Ok(())
     }
 
@@ -191,16 +200,18 @@ impl IdLog {
         self.blocks[block].ids
     }
 
+    /// With `reads_most`, the text is checked as UTF-8 all at once and not id by id.
     pub fn block<'a>(
         &'a self,
         number: usize,
+        reads_most: bool,
         buffer: &'a mut Vec<u8>,
     ) -> Result<Block<'a>, SpillError> {
         let stored = &self.blocks[number];
         let (ends, rest) = self.store.get(&stored.blob, buffer)?.split_at(4 * stored.ids);
         let (jumps, rest) = rest.split_at(8 * stored.jumps);
         let (tags, text) = rest.split_at(8 * stored.tags);
-        let text = simdutf8::basic::from_utf8(text).map_err(|_| self.store.damaged())?;
+        let text = if reads_most { Text::new(text) } else { Text::unchecked_yet(text) };
         Ok(Block {
             ends: ends.as_chunks().0,
             jumps: jumps.as_chunks().0,
@@ -216,7 +227,7 @@ impl IdLog {
         buffer: &mut Vec<u8>,
     ) -> Result<(String, Location), SpillError> {
         let (number, index) = ((position >> INDEX_BITS) as usize, position as usize % BLOCK_IDS);
-        let block = self.block(number, buffer)?;
+        let block = self.block(number, false, buffer)?;
         let input = self.inputs.get(self.blocks[number].input).cloned().unwrap_or_default();
         Ok((block.id(index).to_owned(), Location { input, line: block.line(index) }))
     }
@@ -226,14 +237,15 @@ pub(super) struct Block<'a> {
     ends: &'a [[u8; 4]],
     jumps: &'a [[u8; 8]],
     tags: &'a [[u8; 8]],
-    text: &'a str,
+    text: Text<'a>,
 }
 
 impl<'a> Block<'a> {
     #[inline(always)]
     pub fn id(&self, index: usize) -> &'a str {
         let end = |index: usize| u32::from_le_bytes(self.ends[index]) as usize;
-        &self.text[index.checked_sub(1).map_or(0, end)..end(index)]
+        // Only whole ids were stored.
+        self.text.get(index.checked_sub(1).map_or(0, end)..end(index)).unwrap_or_default()
     }
 
     pub fn document_tag(&self, index: usize) -> u64 {

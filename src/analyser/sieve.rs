@@ -11,7 +11,7 @@ use super::{
     marks::{Marking, Marks},
     spill::{Room, SpillError},
 };
-use crate::{Layout, hashers};
+use crate::Layout;
 
 const POSITION_BITS: u32 = 40;
 
@@ -22,10 +22,10 @@ const KEPT_BITS: u32 = 64 - POSITION_BITS;
 /// keeps, so that one sieve serves a hasher and its layouts.
 #[inline(always)]
 pub(super) fn key(hash: u128, bits: u32) -> u32 {
+    let kept = Layout::Single.bits(bits);
+    let leading = ((hash >> (bits - kept)) as u64) << (64 - kept) >> (64 - kept);
     // The hash under test may be a poor one, so it is stirred.
-    let product = (hashers::leading_bits(hash, bits, Layout::Single.bits(bits))
-        ^ 0x243f_6a88_85a3_08d3)
-        * 0x9e37_79b9_7f4a_7c15;
+    let product = u128::from(leading ^ 0x243f_6a88_85a3_08d3) * 0x9e37_79b9_7f4a_7c15;
     ((product >> 32) ^ (product >> 64)) as u32
 }
 

@@ -1,5 +1,6 @@
 //! Stamping one document, a batch or a stream.
 
+mod digits;
 mod joiner;
 mod splice;
 mod stream;

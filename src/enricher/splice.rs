@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::digits::push_integer;
 use crate::{
     Key, Scheme,
     bytes::is_space,
@@ -31,17 +32,13 @@ impl Edited {
         self.replace(original, original.len()..0);
     }
 
-    /// Makes edits that are undone if they fail.
-    #[inline(always)]
-    pub fn all_or_none<E>(
-        &mut self,
-        edit: impl FnOnce(&mut Self) -> Result<(), E>,
-    ) -> Result<(), E> {
-        let (length, copied) = (self.bytes.len(), self.copied);
-        edit(self).inspect_err(|_| {
-            self.bytes.truncate(length);
-            self.copied = copied;
-        })
+    pub fn progress(&self) -> (usize, usize) {
+        (self.bytes.len(), self.copied)
+    }
+
+    pub fn undo_since(&mut self, (length, copied): (usize, usize)) {
+        self.bytes.truncate(length);
+        self.copied = copied;
     }
 }
 
@@ -87,12 +84,12 @@ impl Splicer {
         }
         let inside = &text[..object.range.end - 1];
         let end = inside.iter().rposition(|&byte| !is_space(byte)).map_or(0, |last| last + 1);
-        let mut is_empty = end == object.range.start + 1;
+        let mut skipped_comma = usize::from(end == object.range.start + 1);
         let output = edited.replace(text, end..end);
-        for ((field, member), &value) in self.fields.iter().zip(&object.keys).zip(key.values()) {
-            if member.count == 0 {
+        for (index, &value) in key.values().iter().enumerate() {
+            if object.keys[index].count == 0 {
                 output.extend_from_slice(
-                    &field.member_start[usize::from(std::mem::take(&mut is_empty))..],
+                    &self.fields[index].member_start[std::mem::take(&mut skipped_comma)..],
                 );
                 push_integer(output, value);
             }
@@ -177,11 +174,6 @@ impl Splicer {
         }
         Ok(())
     }
-}
-
-#[inline(always)]
-fn push_integer(output: &mut Vec<u8>, value: i64) {
-    output.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
 }
 
 fn unquoted(cell: &[u8]) -> &[u8] {

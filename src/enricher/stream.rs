@@ -141,7 +141,10 @@ impl Worker for StampChunk<'_> {
         };
         let hash = scheme.hasher().hash(id);
         let key = scheme.key_of_hash(hash);
-        batch.text.all_or_none(|text| match record.body {
+        let text = &mut batch.text;
+        let before = text.progress();
+        let spliced = match record.body {
+            Body::Objects([object]) => splicer.object(text, chunk, object, &key),
             Body::Objects(objects) => {
                 objects.iter().try_for_each(|object| splicer.object(text, chunk, object, &key))
             }
@@ -150,7 +153,8 @@ impl Worker for StampChunk<'_> {
                 end.into_iter().for_each(|end| Splicer::after_id(text, chunk, end, &key));
                 Ok(())
             }
-        })?;
+        };
+        spliced.inspect_err(|_| text.undo_since(before))?;
         if self.checks {
             batch.ids.push(record, id, hash, scheme);
         }

@@ -3,7 +3,7 @@ use std::{fmt, str::FromStr};
 use sha2::{Digest, Sha256};
 use twox_hash::{XxHash3_128, XxHash32, XxHash64};
 
-use super::{Hasher, jvm};
+use super::{Hasher, jvm, murmur32};
 
 /// The hashers that come with the crate. Each parses from, and displays as, its `--hash` name.
 ///
@@ -97,13 +97,13 @@ impl Hasher for Builtin {
             Self::Java => jvm::string_hash_code(id).into(),
             Self::Xxh32 => XxHash32::oneshot(0, bytes).into(),
             Self::Xxh32Charlen => jvm::xxh32_of_char_length(id).into(),
-            Self::Murmur3_32 => murmur3::murmur3_32_of_slice(bytes, 0).into(),
-            Self::Murmur3Commons => jvm::commons_murmur3(bytes).into(),
+            Self::Murmur3_32 => murmur32::standard(bytes).into(),
+            Self::Murmur3Commons => murmur32::commons(bytes).into(),
             Self::Xxh64 => XxHash64::oneshot(0, bytes).into(),
             // The crate puts h2 in the high half.
             Self::Murmur3_128 => murmur3::murmur3_x64_128_of_slice(bytes, 0).rotate_left(64),
             Self::Xxh3_128 => XxHash3_128::oneshot(bytes),
-            Self::Sha256 => u128::from_be_bytes(Sha256::digest(bytes).as_chunks().0[0]),
+            Self::Sha256 => sha256(bytes),
             Self::Fx => fxhash::hash64(id).into(),
         }
     }
@@ -115,6 +115,12 @@ impl Hasher for Builtin {
     fn is_portable(&self) -> bool {
         *self != Self::Fx
     }
+}
+
+/// Out of line, or its frame would be set up for every cheaper hash as well.
+#[inline(never)]
+fn sha256(bytes: &[u8]) -> u128 {
+    u128::from_be_bytes(Sha256::digest(bytes).as_chunks().0[0])
 }
 
 impl fmt::Display for Builtin {

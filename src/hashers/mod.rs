@@ -2,6 +2,7 @@
 
 mod builtin;
 mod jvm;
+mod murmur32;
 
 pub use builtin::{Builtin, UnknownHasher};
 

@@ -8,11 +8,11 @@ use super::{
     Body, Object, Record, RecordError,
     documents::DocumentSlots,
     json_records::{line_end, scan_line},
-    record::{Text, Visitor},
+    record::{Visitor, text_at},
     source::Chunk,
 };
 use crate::{
-    bytes::{self, skip_space},
+    bytes::{self, Text, skip_space},
     json::{self, Member, Watch},
     key::identity_of_valid_json,
 };
@@ -198,7 +198,7 @@ impl BulkRecords {
         };
         let (root, slot) = self.actions[action as usize];
         let checked = scan_line(text, start, &self.watch, root, found).1.and_then(|_| {
-            text.get(start..end)?;
+            text_at(text, start..end)?;
             let metadata = found[slot];
             let is_alone =
                 metadata.count == 1 && text.bytes[skip_space(text.bytes, metadata.end)] == b'}';
@@ -220,7 +220,7 @@ impl BulkRecords {
         scratch: &'a mut Scratch,
     ) -> Result<Record<'a>, RecordError> {
         let Scratch { found, objects, joined: [joined, other_joined] } = scratch;
-        let body = text.get(value.clone())?.as_bytes();
+        let body = text_at(text, value.clone())?.as_bytes();
         if metadata_of_action(body).is_some_and(|metadata| {
             ["_id", "_index"].iter().any(|name| json::member(metadata, 0, name).is_some())
         }) {
@@ -252,7 +252,7 @@ impl BulkRecords {
         };
         let action_id = Some(found[self.id])
             .filter(|id| id.count > 0)
-            .and_then(|id| identity_of_valid_json(text.get(id.range()).ok()?).ok());
+            .and_then(|id| identity_of_valid_json(text.get(id.range())?).ok());
         let document_tag = action_id.map_or(0, |id| XxHash3_64::oneshot(id.as_bytes()) | 1);
         Ok(Record { line, id, document_tag, body: Body::Objects(objects) })
     }

@@ -2,10 +2,10 @@
 
 use std::{borrow::Cow, ops::Range};
 
-use super::{RecordError, record::Text};
+use super::{RecordError, record::text_at};
 use crate::{
     Scheme,
-    bytes::skip_space,
+    bytes::{Text, skip_space},
     json::{self, Expected, Fault, Member, Scanner, Watch},
     key::{DEFAULT_ID_FIELDS, identity_of_valid_json, push_identity_part},
 };
@@ -76,7 +76,7 @@ impl DocumentSlots {
         for (field, slot) in &self.ids {
             let part = match found[*slot].count {
                 0 => return Err(missing_id(field, &text.bytes[object.range.clone()])),
-                1 => identity_of_valid_json(text.get(found[*slot].range())?),
+                1 => identity_of_valid_json(text_at(text, found[*slot].range())?),
                 _ => return Err(RecordError::PresentTwice(field.clone())),
             };
             match (
@@ -144,7 +144,7 @@ impl DocumentReader {
     /// Checks the whole of `bytes`.
     pub fn read<'a>(&'a self, bytes: &'a [u8]) -> Result<Document<'a>, RecordError> {
         let (text, mut found) = (Text::new(bytes), self.watch.members());
-        text.get(0..bytes.len())?;
+        text_at(text, 0..bytes.len())?;
         let start = skip_space(bytes, 0);
         let scanned = Scanner::new(bytes, true).scan(start, &self.watch, self.root, &mut found);
         let end = scanned.map_err(|fault| RecordError::syntax(bytes, fault))?;

@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use super::{
-    Body, Framing, Record, RecordError,
+    Body, Framing, Object, Record, RecordError,
     documents::DocumentSlots,
-    record::{BadRecord, Text, Visitor},
+    record::{BadRecord, Visitor, text_at},
     source::Chunk,
 };
 use crate::{
-    bytes,
+    bytes::{self, Text},
     json::{Expected, Fault, Member, Scanner, Watch},
 };
 
@@ -135,25 +135,32 @@ impl JsonRecords {
         scratch: &mut Scratch<'_>,
         visitor: &mut impl Visitor,
     ) -> bool {
+        match self.document_at(value, scratch) {
+            Ok((object, id)) => visitor.record(
+                span,
+                &Record { line, id: Some(id), document_tag: 0, body: Body::Objects(&[object]) },
+            ),
+            Err(error) => visitor.either(span, line, Err(error)),
+        }
+    }
+
+    #[inline(always)]
+    fn document_at<'a>(
+        &self,
+        value: Range<usize>,
+        scratch: &'a mut Scratch<'_>,
+    ) -> Result<(Object, &'a str), RecordError> {
         let Scratch { text, found, joined } = scratch;
-        let mut objects = [Default::default()];
-        let record = text.get(value.clone()).and_then(|_| {
-            let range = match self.source.map(|slot| found[slot]) {
-                None => value,
-                Some(Member { count: 0, .. }) => return Err(RecordError::MissingSource),
-                Some(source @ Member { count: 1, .. }) => source.range(),
-                Some(_) => return Err(RecordError::PresentTwice("_source".to_owned())),
-            };
-            objects[0] = self.document.object(text.bytes, range, found)?;
-            self.document.identity(*text, &objects[0], found, joined)
-        });
-        let record = record.map(|id| Record {
-            line,
-            id: Some(id),
-            document_tag: 0,
-            body: Body::Objects(&objects),
-        });
-        visitor.either(span, line, record)
+        text_at(*text, value.clone())?;
+        let range = match self.source.map(|slot| found[slot]) {
+            None => value,
+            Some(Member { count: 0, .. }) => return Err(RecordError::MissingSource),
+            Some(source @ Member { count: 1, .. }) => source.range(),
+            Some(_) => return Err(RecordError::PresentTwice("_source".to_owned())),
+        };
+        let object = self.document.object(text.bytes, range, found)?;
+        let id = self.document.identity(*text, &object, found, joined)?;
+        Ok((object, id))
     }
 }
 
@@ -188,7 +195,7 @@ pub(super) fn scan_line(
     let next = line_end(bytes, start);
     let syntax =
         || RecordError::syntax(&bytes[start..next], Fault { at: fault.at - start, ..fault });
-    (next, Err(text.get(start..next).err().unwrap_or_else(syntax)))
+    (next, Err(text_at(text, start..next).err().unwrap_or_else(syntax)))
 }
 
 /// The offset after the line that `at` is in.

@@ -1,8 +1,10 @@
 //! Lists of ids, one a line.
 
+use std::ops::Range;
+
 use super::{
     Body, Record, RecordError,
-    record::{Text, Visitor, check_plain_id},
+    record::{PlainText, Visitor, check_plain_id},
     source::Chunk,
 };
 use crate::{
@@ -18,7 +20,7 @@ pub(super) fn read(
     visitor: &mut impl Visitor,
 ) {
     let bytes = chunk.bytes();
-    let text = Text::without_zeros(bytes);
+    let text = PlainText::new(bytes);
     let has_tabs = memchr::memchr(b'\t', bytes).is_some();
     let mut line_breaks = Offsets::new(bytes, 0, [line_break]);
     let (mut start, mut line) = (0, chunk.first_line);
@@ -26,18 +28,14 @@ pub(super) fn read(
         let (end, next) = line_breaks.next().map_or((bytes.len(), bytes.len()), |at| (at, at + 1));
         if !is_blank(&bytes[start..end]) {
             let end = end - usize::from(bytes[end - 1] == b'\r');
-            let record = text.get(start..end).and_then(|whole| {
-                let stamped = if has_tabs { id_before_key(whole, scheme)? } else { None };
-                let id = stamped.unwrap_or(whole);
-                check_plain_id(id, allow_scientific)?;
-                Ok(Record {
-                    line,
-                    id: Some(id),
-                    document_tag: 0,
-                    body: Body::AfterId(stamped.is_none().then_some(end)),
-                })
-            });
-            if !visitor.either(start..next, line, record) {
+            let goes_on = match read_line(text, start..end, has_tabs, scheme, allow_scientific) {
+                Ok((id, key_at)) => visitor.record(
+                    start..next,
+                    &Record { line, id: Some(id), document_tag: 0, body: Body::AfterId(key_at) },
+                ),
+                Err(error) => visitor.either(start..next, line, Err(error)),
+            };
+            if !goes_on {
                 return;
             }
         }
@@ -45,7 +43,25 @@ pub(super) fn read(
     }
 }
 
+/// The id, and where its key goes.
+#[inline(always)]
+fn read_line<'a>(
+    text: PlainText<'a>,
+    range: Range<usize>,
+    has_tabs: bool,
+    scheme: &Scheme,
+    allow_scientific: bool,
+) -> Result<(&'a str, Option<usize>), RecordError> {
+    let line = text.record(range.clone())?;
+    if has_tabs && let Some(id) = id_before_key(line, scheme)? {
+        return Ok((id, None));
+    }
+    check_plain_id(line, allow_scientific)?;
+    Ok((line, Some(range.end)))
+}
+
 /// The id of a line that was stamped before. An id can hold tabs too, so the key has to fit.
+#[inline(never)]
 fn id_before_key<'a>(line: &'a str, scheme: &Scheme) -> Result<Option<&'a str>, RecordError> {
     let mut cells: Vec<&str> = line.rsplitn(scheme.key_fields().len() + 1, '\t').collect();
     cells.reverse();

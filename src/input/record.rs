@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::{Object, RecordError, Row};
+use crate::bytes::Text;
 
 /// A good record. Its ranges are offsets into the chunk.
 pub(crate) struct Record<'a> {
@@ -60,43 +61,31 @@ pub(super) trait Visitor {
     }
 }
 
-/// Bytes that are probably UTF-8. They are checked all at once, and piece by piece only if that
-/// fails.
-#[derive(Clone, Copy)]
-pub(crate) struct Text<'a> {
-    pub bytes: &'a [u8],
-    valid: Option<&'a str>,
+/// The text at `range`, or why it is none.
+#[inline(always)]
+pub(super) fn text_at(text: Text<'_>, range: Range<usize>) -> Result<&str, RecordError> {
+    text.get(range).ok_or(RecordError::InvalidUtf8)
 }
 
-impl<'a> Text<'a> {
-    pub fn new(bytes: &'a [u8]) -> Self {
-        Self { bytes, valid: simdutf8::basic::from_utf8(bytes).ok() }
-    }
+/// The records of a table or a list. Unlike in JSON, nothing else there would refuse a zero byte.
+#[derive(Clone, Copy)]
+pub(super) struct PlainText<'a> {
+    pub text: Text<'a>,
+    has_zeros: bool,
+}
 
-    /// For text in which nothing else would refuse a zero byte.
-    pub fn without_zeros(bytes: &'a [u8]) -> Self {
-        if memchr::memchr(0, bytes).is_some() {
-            Self { bytes, valid: None }
-        } else {
-            Self::new(bytes)
-        }
+impl<'a> PlainText<'a> {
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self { text: Text::new(bytes), has_zeros: memchr::memchr(0, bytes).is_some() }
     }
 
     #[inline(always)]
-    pub fn get(&self, range: Range<usize>) -> Result<&'a str, RecordError> {
-        match self.valid.and_then(|text| text.get(range.clone())) {
-            Some(text) => Ok(text),
-            None => check(&self.bytes[range]),
+    pub fn record(&self, range: Range<usize>) -> Result<&'a str, RecordError> {
+        if self.has_zeros && self.text.bytes[range.clone()].contains(&0) {
+            return Err(RecordError::ZeroByte);
         }
+        text_at(self.text, range)
     }
-}
-
-#[cold]
-fn check(bytes: &[u8]) -> Result<&str, RecordError> {
-    if bytes.contains(&0) {
-        return Err(RecordError::ZeroByte);
-    }
-    simdutf8::basic::from_utf8(bytes).map_err(|_| RecordError::InvalidUtf8)
 }
 
 /// Refuses the ids, in a table or a list, that show signs of damage.

@@ -8,7 +8,7 @@ use std::{borrow::Cow, ops::Range};
 use super::{
     Body, Record, RecordError,
     header::Header,
-    record::{BadRecord, Text, Visitor, check_plain_id},
+    record::{BadRecord, PlainText, Visitor, check_plain_id, text_at},
     source::Chunk,
 };
 use crate::{
@@ -144,8 +144,8 @@ pub(super) fn read(
     allow_scientific: bool,
     visitor: &mut impl Visitor,
 ) {
-    let text = Text::without_zeros(chunk.bytes());
-    let mut rows = Rows::new(text.bytes, 0, chunk.first_line, header.delimiter, line_break);
+    let (bytes, text) = (chunk.bytes(), PlainText::new(chunk.bytes()));
+    let mut rows = Rows::new(bytes, 0, chunk.first_line, header.delimiter, line_break);
     let mut joined = String::new();
     while let Some(row) = rows.next_row() {
         let (span, line) = (row.span.clone(), row.line);
@@ -153,7 +153,7 @@ pub(super) fn read(
             visitor.bad(BadRecord { span, line, error: RecordError::UnclosedQuote, derails: true });
             return;
         }
-        if (0..row.cell_count()).all(|column| is_empty(&text.bytes[row.cell(column)])) {
+        if (0..row.cell_count()).all(|column| is_empty(&bytes[row.cell(column)])) {
             if row.cell_count() == header.names.len() && row.cell_count() > 1 {
                 visitor.empty_row(&row, header.key_columns);
             }
@@ -178,20 +178,21 @@ fn is_empty(cell: &[u8]) -> bool {
 
 #[inline(always)]
 fn identity<'a>(
-    text: Text<'a>,
+    text: PlainText<'a>,
     row: &Row<'_>,
     header: &Header,
     allow_scientific: bool,
     joined: &'a mut String,
 ) -> Result<&'a str, RecordError> {
-    let whole = text.get(row.span.clone())?;
+    let whole = text.record(row.span.clone())?;
     if whole.starts_with('\u{feff}') {
         return Err(RecordError::StrayByteOrderMark);
     }
     if row.cell_count() != header.names.len() {
         return Err(RecordError::Ragged { found: row.cell_count(), expected: header.names.len() });
     }
-    let cell = |column| cell_text(text.get(row.cell(column))?).ok_or(RecordError::StrayQuote);
+    let cell =
+        |column| cell_text(text_at(text.text, row.cell(column))?).ok_or(RecordError::StrayQuote);
     // Two stray quotes on different lines make one row of several, so such a row must be flawless.
     if row.has_line_breaks {
         (0..row.cell_count()).try_for_each(|column| cell(column).map(drop))?;

@@ -6,6 +6,7 @@
 //! `serde_json`. UTF-8 is checked by the caller, a chunk at a time.
 
 mod scanner;
+mod tokens;
 mod watch;
 
 use std::{borrow::Cow, ops::Range};

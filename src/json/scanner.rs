@@ -1,8 +1,9 @@
 //! The grammar of RFC 8259.
 
-use wide::u8x16;
-
-use super::watch::{Member, Watch};
+use super::{
+    tokens::{after_digits, byte, next_stop, short_name, window},
+    watch::{Member, Watch},
+};
 
 /// The deepest nesting of arrays and objects that is read. The servers' parser stops at 1,000.
 pub const MAX_NESTING: usize = 1024;
@@ -48,6 +49,11 @@ pub(crate) struct Fault {
 /// The offset after what was read. The fault is kept aside so that this fits in registers.
 type Step = Result<usize, ()>;
 
+struct Watching<'a> {
+    watch: &'a Watch,
+    found: &'a mut [Member],
+}
+
 pub(crate) struct Scanner<'a> {
     bytes: &'a [u8],
     /// Whether a line break is whitespace, or the end of the record.
@@ -64,11 +70,11 @@ impl<'a> Scanner<'a> {
 
     /// Checks the value that starts at `at`, and gives its end.
     pub fn skip(&mut self, at: usize) -> Result<usize, Fault> {
-        self.value(at, 0).map_err(|()| self.fault)
+        self.value(self.bytes, at, 0).map_err(|()| self.fault)
     }
 
     /// As [`skip`](Self::skip), and adds to `found` the members that `root` watches for.
-    #[inline]
+    #[inline(always)]
     pub fn scan(
         &mut self,
         at: usize,
@@ -76,25 +82,22 @@ impl<'a> Scanner<'a> {
         root: usize,
         found: &mut [Member],
     ) -> Result<usize, Fault> {
-        self.watched_value(at, 0, watch, Some(root), found).map_err(|()| self.fault)
+        self.watched_value(at, 0, &mut Watching { watch, found }, Some(root))
+            .map_err(|()| self.fault)
     }
 
     /// The offset of the next byte that is not whitespace.
     #[inline(always)]
     pub fn space(&mut self, at: usize) -> usize {
-        self.token(at).0
+        self.token(self.bytes, at).0
     }
 
-    /// The byte at `at`. The end reads as a zero, which the grammar accepts nowhere.
-    #[inline(always)]
-    fn byte(&self, at: usize) -> u8 {
-        self.bytes.get(at).copied().unwrap_or(0)
-    }
+    // From here on `bytes` is `self.bytes`, handed down so that it stays in registers.
 
     #[inline(always)]
-    fn token(&mut self, mut at: usize) -> (usize, u8) {
+    fn token(&mut self, bytes: &[u8], mut at: usize) -> (usize, u8) {
         loop {
-            match self.byte(at) {
+            match byte(bytes, at) {
                 byte @ b'!'.. => return (at, byte),
                 b' ' | b'\t' | b'\r' => {}
                 b'\n' if self.multiline => self.line_breaks += 1,
@@ -105,7 +108,7 @@ impl<'a> Scanner<'a> {
     }
 
     #[cold]
-    fn fail(&mut self, at: usize, expected: Expected) -> Step {
+    fn fail<T>(&mut self, at: usize, expected: Expected) -> Result<T, ()> {
         self.fault = Fault { at: at.min(self.bytes.len()), expected };
         Err(())
     }
@@ -115,31 +118,42 @@ impl<'a> Scanner<'a> {
         &mut self,
         at: usize,
         depth: usize,
-        watch: &Watch,
+        watching: &mut Watching<'_>,
         inside: Option<usize>,
-        found: &mut [Member],
     ) -> Step {
         match inside {
-            Some(object) if self.byte(at) == b'{' => {
-                self.watched_object(at, depth, watch, object, found)
+            Some(object) if byte(self.bytes, at) == b'{' => {
+                self.watched_object(at, depth, watching, object)
             }
-            _ => self.value(at, depth),
+            _ => self.value(self.bytes, at, depth),
         }
     }
 
+    /// Reads a value, and any whitespace before it.
     #[inline(always)]
-    fn value(&mut self, at: usize, depth: usize) -> Step {
-        let first = self.byte(at);
-        if first == b'"' {
-            return self.string(at, &mut false);
-        }
-        match first {
-            b'-' | b'0'..=b'9' => self.number(at),
-            b'{' => self.object(at, depth),
-            b'[' => self.array(at, depth),
-            b't' => self.word(at, b"true"),
-            b'f' => self.word(at, b"false"),
-            _ => self.word(at, b"null"),
+    fn value(&mut self, bytes: &[u8], mut at: usize, depth: usize) -> Step {
+        let mut first = byte(bytes, at);
+        loop {
+            if first == b'"' {
+                return self.string(bytes, at);
+            } else if first.is_ascii_digit() {
+                return self.number(bytes, at, first);
+            }
+            return match first {
+                b'-' => self.number(bytes, at + 1, byte(bytes, at + 1)),
+                b'{' => self.object(at, depth),
+                b'[' => self.array(at, depth),
+                b't' if window(bytes, at) == Some(b"true") => Ok(at + 4),
+                b'f' if window(bytes, at) == Some(b"false") => Ok(at + 5),
+                b'n' if window(bytes, at) == Some(b"null") => Ok(at + 4),
+                _ => match self.token(bytes, at) {
+                    (next, _) if next == at => self.fail(at, Expected::Value),
+                    next => {
+                        (at, first) = next;
+                        continue;
+                    }
+                },
+            };
         }
     }
 
@@ -147,89 +161,115 @@ impl<'a> Scanner<'a> {
         &mut self,
         at: usize,
         depth: usize,
-        watch: &Watch,
+        watching: &mut Watching<'_>,
         object: usize,
-        found: &mut [Member],
     ) -> Step {
-        let (bytes, object) = (self.bytes, &watch.objects[object]);
+        let (bytes, object) = (self.bytes, &watching.watch.objects[object]);
         self.each_member(
             at,
             depth,
+            |name| object.find(name),
             #[inline(always)]
-            |scanner, (name_start, name_end), escaped, start| {
-                let watched = if escaped {
-                    super::unescape(&bytes[name_start..name_end])
-                        .and_then(|name| object.find(name.as_bytes()))
-                } else {
-                    object.find(&bytes[name_start + 1..name_end - 1])
-                };
-                let Some(watched) = watched else { return scanner.value(start, depth + 1) };
-                let end = scanner.watched_value(start, depth + 1, watch, watched.inside, found)?;
-                for &slot in &watched.slots {
-                    found[slot] = Member { start, end, count: found[slot].count + 1 };
+            |scanner, watched, at| match watched {
+                None => scanner.value(bytes, at, depth + 1),
+                Some(watched) => {
+                    let start = scanner.space(at);
+                    let end = scanner.watched_value(start, depth + 1, watching, watched.inside)?;
+                    for &slot in &watched.slots {
+                        watching.found[slot] =
+                            Member { start, end, count: watching.found[slot].count + 1 };
+                    }
+                    Ok(end)
                 }
-                Ok(end)
             },
         )
     }
 
     fn object(&mut self, at: usize, depth: usize) -> Step {
+        let bytes = self.bytes;
         self.each_member(
             at,
             depth,
+            |_| None::<()>,
             #[inline(always)]
-            |scanner, _, _, start| scanner.value(start, depth + 1),
+            |scanner, _, at| scanner.value(bytes, at, depth + 1),
         )
     }
 
-    /// Reads an object. `value` gets each name's range, whether it has an escape, and the start of
-    /// the value, which it must read.
+    /// Reads an object. `look_up` gets each name, and `value` its answer and the offset after the
+    /// colon, from where it must read the value.
     #[inline(always)]
-    fn each_member(
+    fn each_member<T>(
         &mut self,
         open: usize,
         depth: usize,
-        mut value: impl FnMut(&mut Self, (usize, usize), bool, usize) -> Step,
+        look_up: impl Fn(&[u8]) -> Option<T>,
+        mut value: impl FnMut(&mut Self, Option<T>, usize) -> Step,
     ) -> Step {
+        let bytes = self.bytes;
         if depth >= MAX_NESTING {
             return self.fail(open, Expected::LessNesting);
         }
-        let (mut at, mut byte) = self.token(open + 1);
-        if byte == b'}' {
-            return Ok(at + 1);
-        }
+        let mut at = match self.token(bytes, open + 1) {
+            (quote, b'"') => quote,
+            (close, b'}') => return Ok(close + 1),
+            (other, _) => return self.fail(other, Expected::Name),
+        };
         loop {
-            if byte != b'"' {
-                return self.fail(at, Expected::Name);
+            let (known, after_colon) = match short_name(bytes, at) {
+                Some(name) => (look_up(name), at + name.len() + 3),
+                None => self.any_name(at, &look_up)?,
+            };
+            let end = value(self, known, after_colon)?;
+            if window(bytes, end) == Some(b",\"") {
+                at = end + 1;
+                continue;
             }
-            let mut escaped = false;
-            let name_end = self.string(at, &mut escaped)?;
-            let (colon, found) = self.token(name_end);
-            if found != b':' {
-                return self.fail(colon, Expected::Colon);
-            }
-            let start = self.space(colon + 1);
-            let end = value(self, (at, name_end), escaped, start)?;
-            (at, byte) = match self.token(end) {
-                (comma, b',') => self.token(comma + 1),
+            at = match self.token(bytes, end) {
                 (close, b'}') => return Ok(close + 1),
+                (comma, b',') => match self.token(bytes, comma + 1) {
+                    (quote, b'"') => quote,
+                    (other, _) => return self.fail(other, Expected::Name),
+                },
                 (other, _) => return self.fail(other, Expected::CommaOrBrace),
             };
         }
     }
 
+    /// Reads a name and its colon.
+    #[inline(never)]
+    fn any_name<T>(
+        &mut self,
+        open: usize,
+        look_up: impl Fn(&[u8]) -> Option<T>,
+    ) -> Result<(Option<T>, usize), ()> {
+        let bytes = self.bytes;
+        let (known, end) = match next_stop(bytes, open + 1) {
+            (close, b'"') => (look_up(&bytes[open + 1..close]), close + 1),
+            (stop, _) => {
+                let end = self.rest_of_string(stop)?;
+                (super::unescape(&bytes[open..end]).and_then(|name| look_up(name.as_bytes())), end)
+            }
+        };
+        match self.token(bytes, end) {
+            (colon, b':') => Ok((known, colon + 1)),
+            (other, _) => self.fail(other, Expected::Colon),
+        }
+    }
+
     fn array(&mut self, open: usize, depth: usize) -> Step {
+        let bytes = self.bytes;
         if depth >= MAX_NESTING {
             return self.fail(open, Expected::LessNesting);
         }
-        let (mut at, first) = self.token(open + 1);
+        let (mut at, first) = self.token(bytes, open + 1);
         if first == b']' {
             return Ok(at + 1);
         }
         loop {
-            let end = self.value(at, depth + 1)?;
-            at = match self.token(end) {
-                (comma, b',') => self.space(comma + 1),
+            let end = self.value(bytes, at, depth + 1)?;
+            at = match self.token(bytes, end) {
+                (comma, b',') => comma + 1,
                 (close, b']') => return Ok(close + 1),
                 (other, _) => return self.fail(other, Expected::CommaOrBracket),
             };
@@ -237,85 +277,49 @@ impl<'a> Scanner<'a> {
     }
 
     #[inline(always)]
-    fn string(&mut self, open: usize, escaped: &mut bool) -> Step {
-        let mut at = open + 1;
+    fn string(&mut self, bytes: &[u8], open: usize) -> Step {
+        match next_stop(bytes, open + 1) {
+            (close, b'"') => Ok(close + 1),
+            (stop, _) => self.rest_of_string(stop),
+        }
+    }
+
+    /// Reads on from a backslash or control character.
+    #[inline(never)]
+    fn rest_of_string(&mut self, mut at: usize) -> Step {
+        let bytes = self.bytes;
         loop {
-            at = self.plain_text(at);
-            if self.byte(at) == b'"' {
-                return Ok(at + 1);
-            }
-            *escaped = true;
-            at = self.escape(at)?;
-        }
-    }
-
-    /// The offset of the next quote, backslash or control character.
-    #[inline(always)]
-    fn plain_text(&self, mut at: usize) -> usize {
-        while let Some(&text) = self.bytes.get(at..).and_then(<[u8]>::first_chunk) {
-            let text = u8x16::from_array(text);
-            let control = text.min(u8x16::splat(0x1f)).simd_eq(text);
-            let stops =
-                (text.simd_eq(u8x16::splat(b'"')) | text.simd_eq(u8x16::splat(b'\\')) | control)
-                    .to_bitmask();
-            if stops != 0 {
-                return at + stops.trailing_zeros() as usize;
-            }
-            at += 16;
-        }
-        while !matches!(self.byte(at), b'"' | b'\\' | ..=0x1f) {
-            at += 1;
-        }
-        at
-    }
-
-    fn escape(&mut self, at: usize) -> Step {
-        match (self.byte(at), self.byte(at + 1)) {
-            (b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't') => Ok(at + 2),
-            (b'\\', b'u') => {
-                match (at + 2..at + 6).find(|&digit| !self.byte(digit).is_ascii_hexdigit()) {
-                    None => Ok(at + 6),
-                    Some(wrong) => self.fail(wrong, Expected::Escape),
+            let after_escape = match (byte(bytes, at), byte(bytes, at + 1)) {
+                (b'"', _) => return Ok(at + 1),
+                (b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't') => at + 2,
+                (b'\\', b'u') => {
+                    match (at + 2..at + 6).find(|&digit| !byte(bytes, digit).is_ascii_hexdigit()) {
+                        None => at + 6,
+                        Some(wrong) => return self.fail(wrong, Expected::Escape),
+                    }
                 }
-            }
-            (b'\\', _) => self.fail(at + 1, Expected::Escape),
-            _ => self.fail(at, Expected::ClosingQuote),
+                (b'\\', _) => return self.fail(at + 1, Expected::Escape),
+                _ => return self.fail(at, Expected::ClosingQuote),
+            };
+            at = next_stop(bytes, after_escape).0;
         }
     }
 
+    /// Reads on from after the sign, where `first` stands.
     #[inline(always)]
-    fn number(&mut self, mut at: usize) -> Step {
-        at += usize::from(self.byte(at) == b'-');
-        at = if self.byte(at) == b'0' { at + 1 } else { self.digits(at)? };
-        if self.byte(at) == b'.' {
-            at = self.digits(at + 1)?;
+    fn number(&mut self, bytes: &[u8], start: usize, first: u8) -> Step {
+        let mut digits = |start| match after_digits(bytes, start) {
+            (end, _) if end == start => self.fail(start, Expected::Digit),
+            after => Ok(after),
+        };
+        let (mut at, mut next) =
+            if first == b'0' { (start + 1, byte(bytes, start + 1)) } else { digits(start)? };
+        if next == b'.' {
+            (at, next) = digits(at + 1)?;
         }
-        if matches!(self.byte(at), b'e' | b'E') {
-            at = self.digits(at + 1 + usize::from(matches!(self.byte(at + 1), b'+' | b'-')))?;
+        if matches!(next, b'e' | b'E') {
+            (at, _) = digits(at + 1 + usize::from(matches!(byte(bytes, at + 1), b'+' | b'-')))?;
         }
         Ok(at)
-    }
-
-    /// One or more digits, counted without a branch on how many: that one cannot be predicted.
-    #[inline(always)]
-    fn digits(&mut self, start: usize) -> Step {
-        let mut at = start;
-        if let Some(&text) = self.bytes.get(at..).and_then(<[u8]>::first_chunk) {
-            let values = u8x16::from_array(text) - u8x16::splat(b'0');
-            at += values.min(u8x16::splat(9)).simd_eq(values).to_bitmask().trailing_ones() as usize;
-        }
-        while self.byte(at).is_ascii_digit() {
-            at += 1;
-        }
-        if at == start { self.fail(at, Expected::Digit) } else { Ok(at) }
-    }
-
-    #[inline(always)]
-    fn word<const N: usize>(&mut self, at: usize, word: &[u8; N]) -> Step {
-        if self.bytes.get(at..).and_then(<[u8]>::first_chunk) == Some(word) {
-            Ok(at + N)
-        } else {
-            self.fail(at, Expected::Value)
-        }
     }
 }

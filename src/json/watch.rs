@@ -46,9 +46,8 @@ impl WatchedObject {
         if self.lengths & length_bit(name) == 0 {
             return None;
         }
-        self.names
-            .iter()
-            .find(|watched| watched.name.first() == name.first() && *watched.name == *name)
+        // Names are short, and mostly differ at once: a loop beats a call to compare memory.
+        self.names.iter().find(|watched| watched.name.iter().eq(name))
     }
 }
 

@@ -54,7 +54,7 @@ pub fn identity_of_json(json: &str) -> Result<Cow<'_, str>, IdError> {
 }
 
 /// As [`identity_of_json`], for exactly one value that is known to be well formed.
-#[inline]
+#[inline(always)]
 pub(crate) fn identity_of_valid_json(json: &str) -> Result<Cow<'_, str>, IdError> {
     match json.as_bytes() {
         [b'"', b'"'] => Err(IdError::Empty),

@@ -151,14 +151,15 @@ impl Scheme {
 
     #[inline]
     pub(crate) fn key_of_hash(&self, hash: u128) -> Key {
-        let bits = self.key_bits();
-        let kept = hashers::leading_bits(hash, self.hash_bits, bits);
         match self.layout {
             Layout::Pair => {
+                let kept = hashers::leading_bits(hash, 128, 2 * PART_BITS);
                 let parts = [kept >> PART_BITS, kept & ((1 << PART_BITS) - 1)];
                 Key { values: parts.map(|part| part as i64), layout_fields: 2 }
             }
             Layout::Single => {
+                let bits = self.key_bits();
+                let kept = hashers::leading_bits(hash, self.hash_bits, bits);
                 let signed = self.signed && bits == self.hash_bits;
                 Key { values: [hashers::as_stored(kept, bits, signed), 0], layout_fields: 1 }
             }
