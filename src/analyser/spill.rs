@@ -15,9 +15,14 @@ use crate::parallel::{self, lock};
 /// The most that the analyser takes unasked.
 const DEFAULT_CEILING: usize = 2_000_000_000;
 
-/// Unasked, what it stores in memory also stays under this and [`DEFAULT_BYTES_PER_ID`].
-const DEFAULT_FLOOR: usize = 24 << 20;
-const DEFAULT_BYTES_PER_ID: usize = 20;
+/// Unasked, it also stays under 64 MB and 24 bytes an id. This much of that is for stored data,
+/// less what the threads need.
+const DEFAULT_FLOOR: usize = 27_000_000;
+const DEFAULT_BYTES_PER_ID: usize = 21;
+const BYTES_PER_THREAD: usize = 2_500_000;
+
+/// What a sieve takes, with its suspects. It is read more often than the rest, so it comes first.
+const SIEVE_BYTES_PER_ID: usize = 9;
 
 /// The room that the analyser may use. Results do not depend on it.
 ///
@@ -60,6 +65,7 @@ pub(super) struct Room {
     memory: usize,
     grows_with_ids: bool,
     storable: AtomicUsize,
+    storable_as_blobs: AtomicUsize,
     stored: AtomicUsize,
     /// Pages are reused, because the allocator would not hand one thread's to another.
     spare_pages: Mutex<Vec<Vec<u8>>>,
@@ -74,6 +80,7 @@ impl Room {
                 .map_or(DEFAULT_CEILING, |bytes| bytes.try_into().unwrap_or(usize::MAX)),
             grows_with_ids: limits.memory.is_none(),
             storable: AtomicUsize::new(0),
+            storable_as_blobs: AtomicUsize::new(0),
             stored: AtomicUsize::new(0),
             spare_pages: Mutex::default(),
             directory: limits.temp_dir.clone().unwrap_or_else(std::env::temp_dir),
@@ -83,10 +90,17 @@ impl Room {
     }
 
     pub fn make_room_for(&self, ids: u64) {
-        let earned =
-            (ids as usize).saturating_mul(DEFAULT_BYTES_PER_ID).saturating_add(DEFAULT_FLOOR);
+        let for_ids = |bytes: usize| (ids as usize).saturating_mul(bytes);
+        let earned = for_ids(DEFAULT_BYTES_PER_ID)
+            .saturating_add(DEFAULT_FLOOR.saturating_sub(BYTES_PER_THREAD * self.threads()));
         let share = self.memory / 8 * 5;
-        self.storable.store(if self.grows_with_ids { share.min(earned) } else { share }, Relaxed);
+        let (storable, for_blobs) = if self.grows_with_ids && earned < share {
+            (earned, earned - for_ids(SIEVE_BYTES_PER_ID))
+        } else {
+            (share, share / 2)
+        };
+        self.storable.store(storable, Relaxed);
+        self.storable_as_blobs.store(for_blobs, Relaxed);
     }
 
     /// A multiple of every entry's size.
@@ -149,10 +163,10 @@ impl Store {
         Self { room: Arc::clone(room), reserved: 0, file: None, file_length: 0 }
     }
 
-    /// Puts away the concatenation of `parts`. A store leaves half of the memory to others.
+    /// Puts away the concatenation of `parts`.
     pub fn put(&mut self, parts: &[&[u8]]) -> Result<Blob, SpillError> {
         let length: usize = parts.iter().map(|part| part.len()).sum();
-        if self.reserved + length <= self.room.storable.load(Relaxed) / 2
+        if self.reserved + length <= self.room.storable_as_blobs.load(Relaxed)
             && self.room.reserve(length)
         {
             self.reserved += length;

@@ -120,7 +120,26 @@ impl Hasher for Builtin {
 /// Out of line, or its frame would be set up for every cheaper hash as well.
 #[inline(never)]
 fn sha256(bytes: &[u8]) -> u128 {
-    u128::from_be_bytes(Sha256::digest(bytes).as_chunks().0[0])
+    const INITIAL_STATE: [u32; 8] = [
+        0x6a09_e667,
+        0xbb67_ae85,
+        0x3c6e_f372,
+        0xa54f_f53a,
+        0x510e_527f,
+        0x9b05_688c,
+        0x1f83_d9ab,
+        0x5be0_cd19,
+    ];
+    if bytes.len() > 55 {
+        return u128::from_be_bytes(Sha256::digest(bytes).as_chunks().0[0]);
+    }
+    // Most ids fit in one padded block, and then the streaming interface is a third of the cost.
+    let (mut block, mut state) = ([0; 64], INITIAL_STATE);
+    block[..bytes.len()].copy_from_slice(bytes);
+    block[bytes.len()] = 0x80;
+    block[56..].copy_from_slice(&(8 * bytes.len() as u64).to_be_bytes());
+    sha2::block_api::compress256(&mut state, &[block]);
+    state[..4].iter().fold(0, |hash, &word| hash << 32 | u128::from(word))
 }
 
 impl fmt::Display for Builtin {

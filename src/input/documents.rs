@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, ops::Range};
 
-use super::{RecordError, record::text_at};
+use super::{MAX_RECORD_BYTES, RecordError, record::text_at};
 use crate::{
     Scheme,
     bytes::{Text, skip_space},
@@ -143,6 +143,9 @@ impl DocumentReader {
 
     /// Checks the whole of `bytes`.
     pub fn read<'a>(&'a self, bytes: &'a [u8]) -> Result<Document<'a>, RecordError> {
+        if bytes.len() > MAX_RECORD_BYTES {
+            return Err(RecordError::TooLong);
+        }
         let (text, mut found) = (Text::new(bytes), self.watch.members());
         text_at(text, 0..bytes.len())?;
         let start = skip_space(bytes, 0);

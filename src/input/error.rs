@@ -21,6 +21,9 @@ pub enum RecordError {
         /// The place, described by the text around it.
         place: String,
     },
+    /// A record past [`MAX_RECORD_BYTES`].
+    #[error("the record is longer than the limit of {} bytes; look for a quote or bracket left open, or check --format", grouped(MAX_RECORD_BYTES as u64))]
+    TooLong,
     /// Nesting past [`MAX_NESTING`].
     #[error("arrays and objects nest more than {MAX_NESTING} deep, which is the limit")]
     TooDeep,
@@ -212,9 +215,6 @@ pub enum InputErrorKind {
         "this is a binary file, not text, gzip or zstd; if it is UTF-16 with no byte-order mark, pass --encoding utf-16le or utf-16be"
     )]
     Binary,
-    /// A record past [`MAX_RECORD_BYTES`].
-    #[error("the record is longer than the limit of {} bytes; look for a quote or bracket left open, or check --format", grouped(MAX_RECORD_BYTES as u64))]
-    TooLong,
     /// The form cannot be told from the text.
     #[error("{0}")]
     Ambiguous(&'static str),

@@ -64,7 +64,10 @@ pub(super) trait Visitor {
 /// The text at `range`, or why it is none.
 #[inline(always)]
 pub(super) fn text_at(text: Text<'_>, range: Range<usize>) -> Result<&str, RecordError> {
-    text.get(range).ok_or(RecordError::InvalidUtf8)
+    match text.get(range) {
+        Some(text) => Ok(text),
+        None => Err(RecordError::InvalidUtf8),
+    }
 }
 
 /// The records of a table or a list. Unlike in JSON, nothing else there would refuse a zero byte.

@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{
-    Event, Form, Input, InputError, InputErrorKind, Shape,
+    Event, Form, Input, InputError, InputErrorKind, RecordError, Shape,
     cut::Cutter,
     decode::{self, Reader},
     detect::{self, Detected, Reading},
@@ -177,7 +177,11 @@ impl<'a> Source<'a> {
             } else if chunk.length > MAX_RECORD_BYTES {
                 let gap = &chunk.bytes()[..bytes::skip_space(chunk.bytes(), 0)];
                 let line = self.line + bytes::count(form.line_break, gap);
-                return Err(InputError::new(&self.name, Some(line), InputErrorKind::TooLong));
+                return Err(InputError::new(
+                    &self.name,
+                    Some(line),
+                    InputErrorKind::Derailed(RecordError::TooLong),
+                ));
             }
             self.read_more(chunk, form.line_break)?;
         };

@@ -191,8 +191,10 @@ fn identity<'a>(
     if row.cell_count() != header.names.len() {
         return Err(RecordError::Ragged { found: row.cell_count(), expected: header.names.len() });
     }
-    let cell =
-        |column| cell_text(text_at(text.text, row.cell(column))?).ok_or(RecordError::StrayQuote);
+    let cell = |column| match cell_text(text_at(text.text, row.cell(column))?) {
+        Some(text) => Ok(text),
+        None => Err(RecordError::StrayQuote),
+    };
     // Two stray quotes on different lines make one row of several, so such a row must be flawless.
     if row.has_line_breaks {
         (0..row.cell_count()).try_for_each(|column| cell(column).map(drop))?;

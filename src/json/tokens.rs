@@ -11,6 +11,8 @@ pub(super) fn byte(bytes: &[u8], at: usize) -> u8 {
 /// The `N` bytes from `at` on, if there are so many.
 #[inline(always)]
 pub(super) fn window<const N: usize>(bytes: &[u8], at: usize) -> Option<&[u8; N]> {
+    // No text is past 4 GB, and saying so spares every load a check for overflow.
+    let at = at as u32 as usize;
     bytes.get(at..at + N)?.first_chunk()
 }
 

@@ -15,6 +15,10 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+/// It takes memory in huge pages, which spares the analyser most of its page faults.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Persistent, unique sort keys, so that search_after skips no document.
 ///
 /// Data goes to stdout and all else to stderr. Exit 0: fine. Exit 1: a finding, such as a repeated
