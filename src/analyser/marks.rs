@@ -112,16 +112,16 @@ impl BlockBits {
     pub fn for_each_except(&self, skipped: &Self, mut visit: impl FnMut(usize, usize)) {
         let mut skipped_before = 0;
         for (number, (word, skipped)) in self.0.iter().zip(&skipped.0).enumerate() {
-            let mut rest = word & !skipped;
+            let mut rest = word | skipped;
             while rest != 0 {
                 let bit = rest.trailing_zeros();
                 rest &= rest - 1;
-                visit(
-                    64 * number + bit as usize,
-                    skipped_before + (skipped & ((1 << bit) - 1)).count_ones() as usize,
-                );
+                if skipped >> bit & 1 == 1 {
+                    skipped_before += 1;
+                } else {
+                    visit(64 * number + bit as usize, skipped_before);
+                }
             }
-            skipped_before += skipped.count_ones() as usize;
         }
     }
 }

@@ -83,6 +83,7 @@ pub(super) struct BulkRecords {
     /// For each action: the watch of its line, and the slot of its metadata.
     actions: [(usize, usize); 4],
     id: usize,
+    index: usize,
     document_root: usize,
     document: DocumentSlots,
     update_root: usize,
@@ -102,7 +103,7 @@ impl BulkRecords {
     pub fn new(id_fields: &[String], key_fields: &[String]) -> Self {
         let mut watch = Watch::default();
         let metadata = watch.root();
-        let id = watch.path(metadata, "_id");
+        let (id, index) = (watch.path(metadata, "_id"), watch.path(metadata, "_index"));
         let actions = ACTIONS.map(|(name, _)| {
             let root = watch.root();
             watch.link(root, name, metadata);
@@ -118,7 +119,7 @@ impl BulkRecords {
                 DocumentSlots::new(&mut watch, part, id_fields, key_fields, Some(id)),
             )
         });
-        Self { watch, actions, id, document_root, document, update_root, update_parts }
+        Self { watch, actions, id, index, document_root, document, update_root, update_parts }
     }
 
     pub fn read(&self, chunk: &Chunk, visitor: &mut impl Visitor) {
@@ -253,7 +254,9 @@ impl BulkRecords {
         let action_id = Some(found[self.id])
             .filter(|id| id.count > 0)
             .and_then(|id| identity_of_valid_json(text.get(id.range())?).ok());
-        let document_tag = action_id.map_or(0, |id| XxHash3_64::oneshot(id.as_bytes()) | 1);
+        let index = XxHash3_64::oneshot(&text.bytes[found[self.index].range()]);
+        let document_tag =
+            action_id.map_or(0, |id| XxHash3_64::oneshot_with_seed(index, id.as_bytes()) | 1);
         Ok(Record { line, id, document_tag, body: Body::Objects(objects) })
     }
 }

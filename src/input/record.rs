@@ -10,8 +10,8 @@ pub(crate) struct Record<'a> {
     pub line: u64,
     /// The identity. A bulk operation that writes no document has none.
     pub id: Option<&'a str>,
-    /// For a bulk operation with an `_id`, a tag for that `_id`, and otherwise zero. Records that
-    /// agree in id and tag are versions of one document, and not a repeated id.
+    /// For a bulk operation with an `_id`, a tag for its `_index` and `_id`, and otherwise zero.
+    /// Records that agree in id and tag are versions of one document, and not a repeated id.
     pub document_tag: u64,
     pub body: Body<'a>,
 }
