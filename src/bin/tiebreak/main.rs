@@ -5,6 +5,7 @@ mod findings;
 mod flags;
 mod generate;
 mod hash;
+mod html;
 mod progress;
 mod reading;
 mod report;

@@ -1,13 +1,20 @@
 mod next_command;
+mod page;
 mod table;
+mod wording;
 
-use anyhow::ensure;
+use std::{
+    io::Write,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, ensure};
 use clap::builder::PossibleValuesParser;
 use serde::Serialize;
-use tiebreak::{Analyser, Builtin, Layout, Report};
+use tiebreak::{Analyser, Builtin, Layout, OutputFile, Report};
 
 use crate::{
-    Outcome,
+    Outcome, files,
     flags::{IdFlags, MemoryFlags},
     reading::InputFlags,
     terminal::print,
@@ -39,6 +46,10 @@ pub struct Args {
     /// Print one JSON object
     #[arg(long)]
     json: bool,
+
+    /// Also write the report to FILE, as one page with charts that needs no network
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
 
     /// How many repeated ids, and groups of each hasher, to name [default: 5]
     #[arg(long, value_name = "N")]
@@ -79,9 +90,15 @@ struct Json<'a> {
 
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let analyser = analyser(&args)?;
+    let page_file = args.html.as_ref().map(|path| start_page(path, &args.input)).transpose()?;
     let report = args.input.read(|inputs| Ok(analyser.analyse(inputs)?))?;
-    ensure!(!args.check || report.distinct_ids + report.rejected > 0, "there are no ids to check");
     let next_command = next_command::suggest(report.advice.next, &args.input, &report.id_fields);
+    if let Some((mut file, path)) = page_file.zip(args.html.as_ref()) {
+        let page = page::render(&report, &args.input.paths, next_command.as_deref());
+        let written = file.write_all(page.as_bytes()).and_then(|()| file.commit());
+        written.with_context(|| files::cannot_write(path))?;
+    }
+    ensure!(!args.check || report.distinct_ids + report.rejected > 0, "there are no ids to check");
     let printed = if args.json {
         print(serde_json::to_string(&Json {
             report: &report,
@@ -95,6 +112,16 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
         return Ok(Outcome::Finding);
     }
     printed.map(|()| Outcome::Fine)
+}
+
+fn start_page(path: &Path, input: &InputFlags) -> anyhow::Result<OutputFile> {
+    ensure!(path != "-", "--html needs a file's name, because stdout has the report");
+    ensure!(
+        !input.rejects.as_ref().is_some_and(|rejects| files::are_same(rejects, path)),
+        "--html {} would overwrite the rejected records; give it another name",
+        path.display()
+    );
+    files::create_apart_from(&input.paths, "--html", path, OutputFile::create)
 }
 
 fn analyser(args: &Args) -> anyhow::Result<Analyser> {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use tiebreak::analyser::NextStep;
 
-use crate::reading::InputFlags;
+use crate::{html::is_hidden, reading::InputFlags};
 
 pub fn suggest(step: NextStep, input: &InputFlags, id_fields: &[String]) -> Option<String> {
     let mut words = vec!["tiebreak".to_owned()];
@@ -62,7 +62,7 @@ fn shell_word(text: &str) -> String {
         && text.chars().all(|character| character.is_alphanumeric() || "-_./@+".contains(character))
     {
         text.to_owned()
-    } else if text.contains(char::is_control) {
+    } else if text.contains(is_hidden) {
         format!("$'{}'", text.as_bytes().escape_ascii())
     } else {
         format!("'{}'", text.replace('\'', r"'\''"))

@@ -4,10 +4,11 @@ use std::fmt::{self, Display, Formatter};
 
 use tiebreak::{
     Report,
-    analyser::{Row, Verdict},
-    text::{approximate, counted, grouped, quoted},
+    analyser::Row,
+    text::{counted, grouped, quoted},
 };
 
+use super::wording::{self, name};
 use crate::{findings, terminal};
 
 pub struct Table<'a> {
@@ -21,35 +22,12 @@ impl Display for Table<'_> {
         write_ids(f, report)?;
         if report.distinct_ids > 0 {
             writeln!(f)?;
-            let heading = [
-                "hasher",
-                "bits",
-                "collisions",
-                "expected",
-                "ratio",
-                "p-value",
-                "first after",
-                "ns/id",
-                "verdict",
-            ];
-            write_columns(f, heading, report.hashers.iter().map(observed))?;
-
-            writeln!(
-                f,
-                "\nAt {}, with an ideal hash of the same width:",
-                counted(report.projected_ids, "id")
-            )?;
-            let safe = format!("safe for {}", counted(report.judged_at_ids, "id"));
-            write_columns(
-                f,
-                ["hasher", "expected", "odds of any", &safe],
-                report.hashers.iter().map(projected),
-            )?;
-            report
-                .hashers
-                .iter()
-                .filter(|row| row.collisions > 0)
-                .try_for_each(|row| write_groups(f, row))?;
+            let rows = || report.hashers.iter();
+            let headings = wording::OBSERVED_HEADINGS.map(str::to_owned);
+            write_columns(f, headings, rows().map(wording::observed))?;
+            writeln!(f, "\n{}:", wording::projected_title(report))?;
+            write_columns(f, wording::projected_headings(report), rows().map(wording::projected))?;
+            wording::colliding(report).try_for_each(|row| write_groups(f, row))?;
         }
         write!(f, "\n{}", report.advice.text)?;
         self.next_command.map_or(Ok(()), |command| write!(f, "\n\n    {command}"))
@@ -57,26 +35,9 @@ impl Display for Table<'_> {
 }
 
 fn write_ids(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
-    write!(
-        f,
-        "{}, {}",
-        counted(report.records, "record"),
-        counted(report.distinct_ids, "distinct id")
-    )?;
-    for (count, noun) in [
-        (report.repeats, "repeat"),
-        (report.updates, "update"),
-        (report.rejected, "rejected record"),
-    ] {
-        if count > 0 {
-            write!(f, ", {}", counted(count, noun))?;
-        }
-    }
-    writeln!(f)?;
+    writeln!(f, "{}", wording::totals(report))?;
     if report.distinct_ids > 0 {
-        let lengths = report.id_bytes;
-        let [min, max, median] = [lengths.min, lengths.max, lengths.median].map(grouped);
-        writeln!(f, "Id length: {min} to {max} bytes, median {median}, mean {:.1}", lengths.mean)?;
+        writeln!(f, "{}", wording::id_lengths(report))?;
     }
     if report.repeats > 0 {
         writeln!(f, "\n{}:", counted(report.repeated_ids, "repeated id"))?;
@@ -84,41 +45,6 @@ fn write_ids(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
     report.repeat_examples.iter().try_for_each(|repeated| {
         writeln!(f, "  {}", terminal::visible(&findings::repeated_id(repeated)))
     })
-}
-
-fn name(row: &Row) -> String {
-    if row.is_key { format!("{} (key)", row.name) } else { row.name.clone() }
-}
-
-fn observed(row: &Row) -> [String; 9] {
-    let absent = || "-".to_owned();
-    [
-        name(row),
-        row.bits.to_string(),
-        grouped(row.collisions),
-        approximate(row.expected),
-        row.ratio.map_or_else(absent, approximate),
-        if row.p_value < 1e-300 { "<1e-300".to_owned() } else { approximate(row.p_value) },
-        row.ids_before_first_collision.map_or_else(absent, grouped),
-        format!("{:.0}", row.nanoseconds_per_id),
-        row.verdict.to_string(),
-    ]
-}
-
-fn projected(row: &Row) -> [String; 4] {
-    let safe = match row {
-        Row { safe: true, .. } => "yes",
-        Row { portable: false, .. } => "no: it differs by platform",
-        Row { verdict: Verdict::WorseThanChance, .. } => "no: expect more than this",
-        Row { collisions: 1.., .. } => "no: it collides already",
-        _ => "no: too few bits",
-    };
-    [
-        name(row),
-        approximate(row.projected.expected),
-        approximate(row.projected.odds_of_any),
-        safe.to_owned(),
-    ]
 }
 
 fn write_groups(f: &mut Formatter<'_>, row: &Row) -> fmt::Result {
@@ -147,10 +73,10 @@ fn write_groups(f: &mut Formatter<'_>, row: &Row) -> fmt::Result {
 /// The first and last columns are words, and those between are numbers.
 fn write_columns<const N: usize>(
     f: &mut Formatter<'_>,
-    heading: [&str; N],
+    heading: [String; N],
     rows: impl Iterator<Item = [String; N]>,
 ) -> fmt::Result {
-    let rows: Vec<[String; N]> = [heading.map(str::to_owned)].into_iter().chain(rows).collect();
+    let rows: Vec<[String; N]> = [heading].into_iter().chain(rows).collect();
     let widths: [usize; N] =
         std::array::from_fn(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or(0));
     for row in &rows {
