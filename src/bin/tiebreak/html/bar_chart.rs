@@ -2,7 +2,9 @@
 
 use super::{DIAMOND, Element, Scale, element, grid_across, legend, marker, percent, placed};
 
-const ROW_PIXELS: usize = 28;
+const ROW_PIXELS: usize = 26;
+/// Enough for a character of a label, even in a wide font.
+const CHARACTER_PIXELS: usize = 8;
 
 pub struct BarChart<'a> {
     pub title: &'a str,
@@ -47,8 +49,17 @@ impl BarChart<'_> {
         element("figure")
             .class("bars")
             .with(element("figcaption").with(self.title))
-            .with(element("div").class("plot").with(plot))
+            .with(element("div").class("plot").attribute("style", self.margins()).with(plot))
             .with_all(legend)
+    }
+
+    /// Room for the longest label on the left, and the longest figure on the right.
+    fn margins(&self) -> String {
+        let room = |text: fn(&Bar) -> &str| {
+            let longest = self.bars.iter().map(|bar| text(bar).chars().count()).max().unwrap_or(0);
+            longest.max(6) * CHARACTER_PIXELS + 12
+        };
+        format!("margin: 0 {}px 0 {}px", room(|bar| &bar.figure), room(|bar| &bar.label))
     }
 
     fn row(&self, bar: &Bar, middle: f64) -> Element {

@@ -37,17 +37,23 @@ pub struct Series {
     pub points: Vec<(f64, f64)>,
 }
 
+#[derive(PartialEq)]
 pub enum Stroke {
     /// Has a colour and a marker of its own, and its name in the legend.
     Measured,
+    /// Is grey and has no marker, and its name is in the legend.
+    Baseline,
     /// Is dashed, and has its name beside the chart, where it ends.
     Reference,
 }
 
 impl LineChart<'_> {
     pub fn draw(&self) -> Element {
-        let (measured, references): (Vec<&Series>, Vec<&Series>) =
-            self.series.iter().partition(|series| matches!(series.stroke, Stroke::Measured));
+        let [measured, baselines, references] =
+            [Stroke::Measured, Stroke::Baseline, Stroke::Reference].map(|stroke| {
+                Vec::from_iter(self.series.iter().filter(|series| series.stroke == stroke))
+            });
+        let baseline = |drawing: Element| element("g").class("series baseline").with(drawing);
         let grid_up = self.up.scale.ticks().map(|(at, value)| {
             let label = placed("text", (0.0, 1.0 - at)).class("before").attribute("dx", -8);
             element("g")
@@ -65,6 +71,7 @@ impl LineChart<'_> {
             .with_all(grid_up)
             .with(name_across.with(self.across.name))
             .with(name_up.with(self.up.name))
+            .with_all(baselines.iter().map(|series| baseline(self.curve(series))))
             .with_all(measured.iter().enumerate().map(|(index, series)| self.marked(index, series)))
             .with_all(references.iter().map(|series| self.curve(series).class("dashed")))
             .with_all(self.end_labels(&references));
@@ -73,6 +80,11 @@ impl LineChart<'_> {
             let sample = group.with(line((0.0, 0.5), (1.0, 0.5))).with(marker(shape, (0.5, 0.5)));
             (sample, series.name.as_str())
         });
+        let entries = entries.chain(
+            baselines
+                .iter()
+                .map(|series| (baseline(line((0.0, 0.5), (1.0, 0.5))), series.name.as_str())),
+        );
         element("figure")
             .class("lines")
             .with(element("figcaption").with(self.title))
@@ -111,7 +123,7 @@ impl LineChart<'_> {
     /// Markers are few, and staggered so that lines which run together all show theirs.
     fn marked(&self, index: usize, series: &Series) -> Element {
         let (group, shape) = look(index);
-        let spacing = series.points.len().div_ceil(6).max(1);
+        let spacing = series.points.len().div_ceil(4).max(1);
         let staggered = series.points.iter().rev().skip(index % spacing).step_by(spacing);
         let points = staggered.chain(series.points.last());
         group

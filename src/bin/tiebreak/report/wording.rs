@@ -36,6 +36,9 @@ pub fn totals(report: &Report) -> String {
 pub fn id_lengths(report: &Report) -> String {
     let lengths = report.id_bytes;
     let [min, max, median] = [lengths.min, lengths.max, lengths.median].map(grouped);
+    if min == max {
+        return format!("Id length: {}", counted(lengths.max, "byte"));
+    }
     format!("Id length: {min} to {max} bytes, median {median}, mean {:.1}", lengths.mean)
 }
 

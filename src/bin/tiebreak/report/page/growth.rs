@@ -37,8 +37,8 @@ pub fn section(report: &Report) -> Element {
     let projection = is_projected
         .then(|| format!(" In the shaded part they go on past these ids, to {}.", grouped(last)));
     let explanation = paragraph(
-        "Ten times the ids bring about a hundred times the collisions. Solid lines are what was \
-         measured. Dashed lines are ideal hashes, one for each width.",
+        "By chance, ten times the ids make about a hundred times the collisions. Solid lines are \
+         what was measured. Dashed lines are ideal hashes, one for each width.",
     );
     html::section("growth", "Collisions as the ids accumulate")
         .with(explanation.with_all(projection))
@@ -56,15 +56,24 @@ pub fn section(report: &Report) -> Element {
 
 /// A line for each hasher that collides, and one for all that do not.
 fn measured(report: &Report, from_ids: f64) -> Vec<Series> {
-    let line = |name, row: &Row| {
-        let points = row.curve.iter().map(|point| (point.ids as f64, point.collisions as f64));
-        let points = points.filter(|&(ids, _)| ids >= from_ids).collect();
-        Series { name, stroke: Stroke::Measured, points }
-    };
-    let clean: Vec<&Row> = report.hashers.iter().filter(|row| row.collisions == 0).collect();
-    let names: Vec<String> = clean.iter().map(|row| wording::name(row)).collect();
-    let flat = clean.first().map(|row| line(format!("no collision: {}", names.join(", ")), row));
-    wording::colliding(report).map(|row| line(wording::name(row), row)).chain(flat).collect()
+    let rising = wording::colliding(report).map(|row| {
+        // Lines that all ran along the axis until they rose would hide each other.
+        let last_at_zero = row.curve.iter().rposition(|point| point.collisions == 0).unwrap_or(0);
+        let points = row.curve[last_at_zero..].iter();
+        Series {
+            name: format!("{}, {} bits", wording::name(row), row.bits),
+            stroke: Stroke::Measured,
+            points: points.map(|point| (point.ids as f64, point.collisions as f64)).collect(),
+        }
+    });
+    let clean = report.hashers.iter().filter(|row| row.collisions == 0);
+    let names: Vec<String> = clean.map(wording::name).collect();
+    let flat = (!names.is_empty()).then(|| Series {
+        name: format!("no collision: {}", names.join(", ")),
+        stroke: Stroke::Baseline,
+        points: vec![(from_ids, 0.0), (report.distinct_ids as f64, 0.0)],
+    });
+    rising.chain(flat).collect()
 }
 
 /// A curve for each width. Those that never leave the axis share the narrowest one's.

@@ -1,7 +1,7 @@
 //! What to do, and which hashers are safe.
 
 use tiebreak::{
-    Report,
+    Layout, Report,
     analyser::{NextStep, Row},
     text::counted,
 };
@@ -12,7 +12,11 @@ use crate::{
 };
 
 pub fn section(report: &Report, next_command: Option<&str>) -> Element {
+    let default_key = report.row(Layout::Pair.as_str());
     let (tone, heading) = match report.advice.next {
+        NextStep::Stamp if default_key.is_some_and(|row| !row.safe) => {
+            ("stop", format!("Even the default key is not {}", wording::safe_for(report)))
+        }
         NextStep::Stamp => ("go", "Use the default key".to_owned()),
         NextStep::MakeIdsUnique => (
             "stop",
@@ -39,12 +43,13 @@ pub fn section(report: &Report, next_command: Option<&str>) -> Element {
     if report.distinct_ids == 0 {
         return section;
     }
-    section.with(element("div").class("cards").with(safe(report)).with(not_safe(report))).with(
+    section.with(element("div").class("safety").with(safe(report)).with(not_safe(report))).with(
         note(
             "A collision gives two ids one sort key, and paging with search_after can then skip a \
          document. Safe means no collision here, and odds of any below one in a million at that \
          size. That holds against chance; only sha256 also holds against crafted ids. A row marked \
-         (key) is a sha256 key as it is stored: a pair of numbers, or a single one.",
+         (key) is a sha256 key as it is stored: a pair of numbers, which is the default, or a \
+         single one.",
         ),
     )
 }
