@@ -4,7 +4,7 @@ use super::{DIAMOND, Element, Scale, element, grid_across, legend, marker, perce
 
 const ROW_PIXELS: usize = 26;
 /// Enough for a character of a label, even in a wide font.
-const CHARACTER_PIXELS: usize = 8;
+const CHARACTER_PIXELS: usize = 9;
 
 pub struct BarChart<'a> {
     pub title: &'a str,
@@ -57,7 +57,7 @@ impl BarChart<'_> {
     fn margins(&self) -> String {
         let room = |text: fn(&Bar) -> &str| {
             let longest = self.bars.iter().map(|bar| text(bar).chars().count()).max().unwrap_or(0);
-            longest.max(6) * CHARACTER_PIXELS + 12
+            longest.max(6) * CHARACTER_PIXELS + 6
         };
         format!("margin: 0 {}px 0 {}px", room(|bar| &bar.figure), room(|bar| &bar.label))
     }

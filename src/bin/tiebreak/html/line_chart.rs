@@ -123,7 +123,7 @@ impl LineChart<'_> {
     /// Markers are few, and staggered so that lines which run together all show theirs.
     fn marked(&self, index: usize, series: &Series) -> Element {
         let (group, shape) = look(index);
-        let spacing = series.points.len().div_ceil(4).max(1);
+        let spacing = series.points.len().div_ceil(4).max(SHAPES.len());
         let staggered = series.points.iter().rev().skip(index % spacing).step_by(spacing);
         let points = staggered.chain(series.points.last());
         group

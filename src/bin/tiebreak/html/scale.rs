@@ -47,7 +47,7 @@ impl Scale {
     pub(super) fn ticks(self) -> impl Iterator<Item = (f64, String)> {
         let step = self.highest_power.abs_diff(self.lowest_power).div_ceil(MOST_STEPS) as usize;
         // On a long scale, 1 would be written over 0.
-        let crowded = self.starts_at_zero && self.highest_power > 5;
+        let crowded = self.starts_at_zero && step > 1;
         let powers = (self.lowest_power..=self.highest_power).step_by(step).skip(crowded.into());
         let zero = self.starts_at_zero.then(|| (0.0, "0".to_owned()));
         zero.into_iter()

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use tiebreak::{
     Report,
-    analyser::{Row, chance::expected_collisions},
+    analyser::chance::expected_collisions,
     text::{approximate, counted, grouped},
 };
 

@@ -3,11 +3,11 @@
 use tiebreak::{
     Layout, Report,
     analyser::{NextStep, Row},
-    text::counted,
+    text::{counted, quoted},
 };
 
 use crate::{
-    html::{Element, element, note, paragraph},
+    html::{Element, element, note, paragraph, verbatim},
     report::wording,
 };
 
@@ -28,6 +28,11 @@ pub fn section(report: &Report, next_command: Option<&str>) -> Element {
         let records = counted(report.rejected, "rejected record");
         paragraph(format!("This report leaves out {records}.")).class("bad")
     });
+    let most_repeated = report.repeat_examples.first().map(|repeated| {
+        paragraph("The most repeated is ")
+            .with(verbatim(&quoted(&repeated.id)))
+            .with(format!(", in {}. See Examples, below.", counted(repeated.count, "record")))
+    });
     let command = next_command.map(|command| {
         paragraph(element("span").with("Run next: "))
             .class("command")
@@ -37,6 +42,7 @@ pub fn section(report: &Report, next_command: Option<&str>) -> Element {
         .class(format!("advice {tone}"))
         .with(element("h2").with(heading))
         .with(paragraph(report.advice.text.as_str()))
+        .with_all(most_repeated)
         .with_all(rejected)
         .with_all(command);
     let section = element("section").attribute("id", "verdict").with(advice);
