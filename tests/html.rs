@@ -70,7 +70,8 @@ impl Chromium {
         if found.is_none() {
             assert!(!env::var("CI").is_ok_and(|ci| ci == "true"), "CI needs Chromium on PATH");
             // The test harness would hide what `eprintln!` prints.
-            writeln!(io::stderr(), "SKIPPED: a browser test, since Chromium is not on PATH")
+            io::stderr()
+                .write_all(b"SKIPPED: a browser test, since Chromium is not on PATH\n")
                 .unwrap();
         }
         found.map(Self)
