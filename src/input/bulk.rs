@@ -8,11 +8,11 @@ use super::{
     Body, Object, Record, RecordError,
     documents::DocumentSlots,
     json_records::{line_end, scan_line},
-    record::{Text, Visitor},
+    record::{Visitor, text_at},
     source::Chunk,
 };
 use crate::{
-    bytes::{self, skip_space},
+    bytes::{self, Text, skip_space},
     json::{self, Member, Watch},
     key::identity_of_valid_json,
 };
@@ -83,6 +83,7 @@ pub(super) struct BulkRecords {
     /// For each action: the watch of its line, and the slot of its metadata.
     actions: [(usize, usize); 4],
     id: usize,
+    index: usize,
     document_root: usize,
     document: DocumentSlots,
     update_root: usize,
@@ -102,7 +103,7 @@ impl BulkRecords {
     pub fn new(id_fields: &[String], key_fields: &[String]) -> Self {
         let mut watch = Watch::default();
         let metadata = watch.root();
-        let id = watch.path(metadata, "_id");
+        let (id, index) = (watch.path(metadata, "_id"), watch.path(metadata, "_index"));
         let actions = ACTIONS.map(|(name, _)| {
             let root = watch.root();
             watch.link(root, name, metadata);
@@ -118,7 +119,7 @@ impl BulkRecords {
                 DocumentSlots::new(&mut watch, part, id_fields, key_fields, Some(id)),
             )
         });
-        Self { watch, actions, id, document_root, document, update_root, update_parts }
+        Self { watch, actions, id, index, document_root, document, update_root, update_parts }
     }
 
     pub fn read(&self, chunk: &Chunk, visitor: &mut impl Visitor) {
@@ -198,7 +199,7 @@ impl BulkRecords {
         };
         let (root, slot) = self.actions[action as usize];
         let checked = scan_line(text, start, &self.watch, root, found).1.and_then(|_| {
-            text.get(start..end)?;
+            text_at(text, start..end)?;
             let metadata = found[slot];
             let is_alone =
                 metadata.count == 1 && text.bytes[skip_space(text.bytes, metadata.end)] == b'}';
@@ -220,7 +221,7 @@ impl BulkRecords {
         scratch: &'a mut Scratch,
     ) -> Result<Record<'a>, RecordError> {
         let Scratch { found, objects, joined: [joined, other_joined] } = scratch;
-        let body = text.get(value.clone())?.as_bytes();
+        let body = text_at(text, value.clone())?.as_bytes();
         if metadata_of_action(body).is_some_and(|metadata| {
             ["_id", "_index"].iter().any(|name| json::member(metadata, 0, name).is_some())
         }) {
@@ -252,8 +253,10 @@ impl BulkRecords {
         };
         let action_id = Some(found[self.id])
             .filter(|id| id.count > 0)
-            .and_then(|id| identity_of_valid_json(text.get(id.range()).ok()?).ok());
-        let document_tag = action_id.map_or(0, |id| XxHash3_64::oneshot(id.as_bytes()) | 1);
+            .and_then(|id| identity_of_valid_json(text.get(id.range())?).ok());
+        let index = XxHash3_64::oneshot(&text.bytes[found[self.index].range()]);
+        let document_tag =
+            action_id.map_or(0, |id| XxHash3_64::oneshot_with_seed(index, id.as_bytes()) | 1);
         Ok(Record { line, id, document_tag, body: Body::Objects(objects) })
     }
 }

@@ -6,6 +6,7 @@ mod findings;
 mod flags;
 mod generate;
 mod hash;
+mod html;
 mod progress;
 mod reading;
 mod report;
@@ -15,6 +16,10 @@ mod terminal;
 use std::process::ExitCode;
 
 use clap::Parser;
+
+/// It takes memory in huge pages, which spares the analyser most of its page faults.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Persistent, unique sort keys, so that search_after skips no document.
 ///
