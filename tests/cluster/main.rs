@@ -1,0 +1,14 @@
+//! `load`, `backfill` and `install` against real servers, which `scripts/with-servers` starts.
+
+#![cfg(feature = "cli")]
+
+mod backfill;
+mod backfill_live;
+mod connection;
+mod elasticsearch;
+mod install;
+mod load;
+mod load_faults;
+mod rollover;
+mod support;
+mod tls;
