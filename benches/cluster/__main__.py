@@ -1,6 +1,6 @@
 import sys
 
-from benches.cluster import suite
+from benches.cluster import key_cost, speed
 from benches.harness.runner import main
 
-sys.exit(main("benches/cluster/run", {"cluster": {"cities": suite.cities, "orders": suite.orders}}))
+sys.exit(main("benches/cluster/run", {"speed": speed.CASES, "cost": {"key-cost": key_cost.run}}))

@@ -11,7 +11,7 @@ from benches.harness.setup import SetupError
 from benches.harness.timing import expect
 
 NAME = "tiebreak-bench"
-KEY_MAPPING = {"tiebreak": {"type": "long"}, "tiebreak2": {"type": "long", "index": False}}
+KEY_MAPPING: dict[str, object] = {"tiebreak": {"type": "long"}, "tiebreak2": {"type": "long", "index": False}}
 
 
 def key(identity: str) -> list[int]:
@@ -38,8 +38,6 @@ def call(method: str, path: str, body: object = None) -> Any:
 class Index:
     properties: dict[str, object]
     documents: int
-    # Over all the ids, the sum of the last three digits of each field of the key.
-    key_sum: int
 
     @property
     def url(self) -> str:
@@ -51,16 +49,16 @@ class Index:
     def reset(self) -> None:
         self.delete()
         settings = {"number_of_shards": 2, "number_of_replicas": 0}
-        mappings = {"dynamic": "strict", "properties": self.properties | KEY_MAPPING}
+        mappings = {"dynamic": "strict", "properties": self.properties}
         call("PUT", f"/{NAME}", {"settings": settings, "mappings": mappings})
 
     def check_count(self) -> None:
         call("POST", f"/{NAME}/_refresh")
         expect("documents", call("GET", f"/{NAME}/_count")["count"], self.documents)
 
-    def check_keys(self) -> None:
+    def check_keys(self, key_sum: int) -> None:
         self.check_count()
         script = "doc['tiebreak'].value % 1000 + doc['tiebreak2'].value % 1000"
         body = {"size": 0, "aggs": {"keys": {"sum": {"script": script}}}}
         reply = call("POST", f"/{NAME}/_search?allow_partial_search_results=false", body)
-        expect("checksum of the keys", reply["aggregations"]["keys"]["value"], self.key_sum)
+        expect("checksum of the keys", reply["aggregations"]["keys"]["value"], key_sum)

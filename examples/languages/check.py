@@ -45,7 +45,8 @@ class SparkSql(unittest.TestCase):
     def stamp(self, documents: str) -> dict[object, tuple[int, int]]:
         self.spark.sql(f"CREATE OR REPLACE TEMPORARY VIEW documents AS {documents}")
         self.spark.sql((HERE / "spark/stamp.sql").read_text())
-        return {row.id: (row.tiebreak, row.tiebreak2) for row in self.spark.table("stamped").collect()}
+        rows = self.spark.table("stamped").collect()
+        return {row.id: (row.tiebreak, row.tiebreak2) for row in rows}
 
     def findings(self) -> dict[str, int]:
         return dict(self.spark.sql((HERE / "spark/check.sql").read_text()).collect()[0].asDict())
