@@ -14,6 +14,7 @@
 //! format, and both take any [`Hasher`].
 
 pub mod analyser;
+pub mod audit;
 mod bytes;
 pub mod datasets;
 pub mod enricher;
@@ -22,6 +23,7 @@ pub mod input;
 mod json;
 pub mod key;
 mod output;
+pub mod paging;
 mod parallel;
 pub mod text;
 

@@ -8,6 +8,7 @@ mod hash;
 mod progress;
 mod reading;
 mod report;
+mod sources;
 mod stamp;
 mod terminal;
 
@@ -24,6 +25,8 @@ use clap::Parser;
 enum Command {
     Stamp(stamp::Args),
     Report(report::Args),
+    #[command(flatten)]
+    Sources(sources::Command),
     Hash(hash::Args),
     Generate(generate::Args),
 }
@@ -44,6 +47,7 @@ fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Stamp(args) => stamp::run(args),
         Command::Report(args) => report::run(args),
+        Command::Sources(command) => sources::run(command),
         Command::Hash(args) => hash::run(args),
         Command::Generate(args) => generate::run(args),
     };
