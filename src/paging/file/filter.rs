@@ -1,0 +1,160 @@
+//! The queries that need no index, and so work on a file.
+
+use std::cmp::Ordering;
+
+use serde_json::{Map, Value};
+
+use super::{fields::Values, value};
+use crate::{
+    paging::{Error, Result},
+    text::quoted,
+};
+
+/// Fields are numbered as in [`Fields`](super::fields::Fields), and values are encoded.
+pub(super) enum Filter {
+    All(Vec<Filter>),
+    AtLeast(usize, Vec<Filter>),
+    Not(Box<Filter>),
+    Exists(usize),
+    /// The values are sorted.
+    OneOf(usize, Vec<Vec<u8>>),
+    Prefix(usize, Vec<u8>),
+    /// Each bound with the ways that a value may compare to it.
+    Range(usize, Vec<(Vec<u8>, [Ordering; 2])>),
+}
+
+impl Filter {
+    /// Adds the fields that the clause looks at to `names`.
+    pub fn new(clause: &Value, names: &mut Vec<String>) -> Result<Self> {
+        let (kind, body) = only_member(clause).ok_or_else(|| malformed(clause))?;
+        let filter = match (kind, body) {
+            ("match_all", _) => Some(Self::All(Vec::new())),
+            ("match_none", _) => Some(Self::AtLeast(1, Vec::new())),
+            ("bool", Value::Object(parts)) => Some(Self::boolean(parts, names)?),
+            ("exists", _) => body["field"].as_str().map(|name| Self::Exists(number(names, name))),
+            ("ids", _) => body["values"].as_array().and_then(|ids| {
+                let text = |id: &Value| id.as_str().map_or_else(|| id.to_string(), str::to_owned).into();
+                Self::one_of(number(names, "_id"), &ids.iter().map(text).collect::<Vec<_>>())
+            }),
+            ("term" | "terms" | "prefix" | "range" | "bool", _) => only_member(body)
+                .and_then(|(name, operand)| Self::comparison(kind, number(names, name), operand)),
+            _ => {
+                return Err(Error::BadQuery(format!(
+                    "uses {}, which needs a server; a file takes bool, term, terms, range, prefix, exists and ids",
+                    quoted(kind)
+                )));
+            }
+        };
+        filter.ok_or_else(|| malformed(clause))
+    }
+
+    fn boolean(parts: &Map<String, Value>, names: &mut Vec<String>) -> Result<Self> {
+        let (mut required, mut excluded, mut optional, mut least) = (vec![], vec![], vec![], None);
+        for (occurrence, body) in parts {
+            let list = match (occurrence.as_str(), body.as_u64()) {
+                ("must" | "filter", _) => &mut required,
+                ("must_not", _) => &mut excluded,
+                ("should", _) => &mut optional,
+                ("minimum_should_match", Some(count)) => {
+                    least = Some(count as usize);
+                    continue;
+                }
+                _ => return Err(malformed(&occurrence.as_str().into())),
+            };
+            for clause in body.as_array().map_or(std::slice::from_ref(body), Vec::as_slice) {
+                list.push(Self::new(clause, names)?);
+            }
+        }
+        let least = least.unwrap_or(0).max(usize::from(required.is_empty() && !optional.is_empty()));
+        required.push(Self::AtLeast(least, optional));
+        required.push(Self::Not(Box::new(Self::AtLeast(1, excluded))));
+        Ok(Self::All(required))
+    }
+
+    fn comparison(kind: &str, field: usize, operand: &Value) -> Option<Self> {
+        let bare = only_member(operand).filter(|(name, _)| *name == "value").map_or(operand, |(_, inner)| inner);
+        match kind {
+            "term" => Self::one_of(field, std::slice::from_ref(bare)),
+            "terms" => Self::one_of(field, operand.as_array()?),
+            "prefix" => {
+                let mut start = encoded(bare).filter(|_| bare.is_string())?;
+                start.pop();
+                Some(Self::Prefix(field, start))
+            }
+            "range" => {
+                let bounds = operand.as_object()?.iter().map(|(relation, bound)| {
+                    let allowed = match relation.as_str() {
+                        "gt" => [Ordering::Greater; 2],
+                        "gte" => [Ordering::Greater, Ordering::Equal],
+                        "lt" => [Ordering::Less; 2],
+                        "lte" => [Ordering::Less, Ordering::Equal],
+                        _ => return None,
+                    };
+                    // As text, date arithmetic would match the wrong documents without a word.
+                    let is_date_math = |text: &str| {
+                        text == "now" || ["now-", "now+", "now/", "||"].iter().any(|mark| text.contains(mark))
+                    };
+                    Some((encoded(bound).filter(|_| !bound.as_str().is_some_and(is_date_math))?, allowed))
+                });
+                Some(Self::Range(field, bounds.collect::<Option<_>>()?))
+            }
+            _ => None,
+        }
+    }
+
+    fn one_of(field: usize, wanted: &[Value]) -> Option<Self> {
+        let mut wanted = wanted.iter().map(encoded).collect::<Option<Vec<_>>>()?;
+        wanted.sort_unstable();
+        Some(Self::OneOf(field, wanted))
+    }
+
+    pub fn matches(&self, values: &Values) -> bool {
+        match self {
+            Self::All(filters) => filters.iter().all(|filter| filter.matches(values)),
+            Self::AtLeast(least, filters) => {
+                filters.iter().filter(|filter| filter.matches(values)).take(*least).count() == *least
+            }
+            Self::Not(filter) => !filter.matches(values),
+            Self::Exists(field) => values.of(*field).next().is_some() || values.objects.contains(field),
+            Self::OneOf(field, wanted) => {
+                values.of(*field).any(|found| wanted.binary_search_by(|each| each[..].cmp(found)).is_ok())
+            }
+            Self::Prefix(field, start) => values.of(*field).any(|found| found.starts_with(start)),
+            Self::Range(field, bounds) => values.of(*field).any(|found| {
+                bounds.iter().all(|(bound, allowed)| {
+                    value::are_of_one_kind(found, bound) && allowed.contains(&found.cmp(bound))
+                })
+            }),
+        }
+    }
+}
+
+fn only_member(object: &Value) -> Option<(&str, &Value)> {
+    let (name, value) = object.as_object().filter(|members| members.len() == 1)?.iter().next()?;
+    Some((name, value))
+}
+
+fn number(names: &mut Vec<String>, name: &str) -> usize {
+    names.iter().position(|known| known == name).unwrap_or_else(|| {
+        names.push(name.to_owned());
+        names.len() - 1
+    })
+}
+
+fn encoded(scalar: &Value) -> Option<Vec<u8>> {
+    let mut bytes = Vec::new();
+    match scalar {
+        Value::Bool(value) => value::push_boolean(&mut bytes, *value),
+        Value::Number(number) => value::push_cell(&mut bytes, &number.to_string()),
+        Value::String(text) => value::push_text(&mut bytes, text.as_bytes()),
+        _ => return None,
+    }
+    Some(bytes)
+}
+
+fn malformed(part: &Value) -> Error {
+    Error::BadQuery(format!(
+        "has {}, which is malformed or needs a server; on a file, clauses take plain values and no options",
+        quoted(&part.to_string())
+    ))
+}
