@@ -16,6 +16,8 @@
 pub mod analyser;
 pub mod audit;
 mod bytes;
+#[cfg(feature = "cluster")]
+pub mod cluster;
 pub mod datasets;
 pub mod enricher;
 pub mod hashers;

@@ -1,10 +1,12 @@
 //! The `tiebreak` command: parses arguments, calls the library and prints.
 
+mod cluster;
 mod files;
 mod findings;
 mod flags;
 mod generate;
 mod hash;
+mod html;
 mod progress;
 mod reading;
 mod report;
@@ -15,6 +17,10 @@ mod terminal;
 use std::process::ExitCode;
 
 use clap::Parser;
+
+/// It takes memory in huge pages, which spares the analyser most of its page faults.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Persistent, unique sort keys, so that search_after skips no document.
 ///
@@ -28,6 +34,8 @@ enum Command {
     #[command(flatten)]
     Sources(sources::Command),
     Hash(hash::Args),
+    #[command(flatten)]
+    Cluster(cluster::Command),
     Generate(generate::Args),
 }
 
@@ -49,6 +57,7 @@ fn main() -> ExitCode {
         Command::Report(args) => report::run(args),
         Command::Sources(command) => sources::run(command),
         Command::Hash(args) => hash::run(args),
+        Command::Cluster(command) => cluster::run(command),
         Command::Generate(args) => generate::run(args),
     };
     match result {
