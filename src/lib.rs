@@ -14,7 +14,6 @@
 //! format, and both take any [`Hasher`].
 
 pub mod analyser;
-pub mod audit;
 mod bytes;
 #[cfg(feature = "cluster")]
 pub mod cluster;

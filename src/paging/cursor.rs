@@ -104,7 +104,8 @@ impl Cursor {
         let flags = flag(self.direction == Direction::Backward, BACKWARD)
             | flag(self.position.is_some(), HAS_POSITION)
             | flag(deflated.is_some(), DEFLATED);
-        let mut bytes = [&[VERSION, flags][..], &self.binding.0, &deflated.unwrap_or(body)].concat();
+        let mut bytes =
+            [&[VERSION, flags][..], &self.binding.0, &deflated.unwrap_or(body)].concat();
         bytes.extend(checksum(&bytes));
         bytes
     }
@@ -171,7 +172,9 @@ impl FromStr for Cursor {
     fn from_str(text: &str) -> Result<Self> {
         let bytes = BASE64_URL_SAFE_NO_PAD.decode(text.trim()).map_err(|_| Error::DamagedCursor)?;
         match bytes.split_last_chunk().filter(|&(checked, &sum)| checksum(checked) == sum) {
-            Some(([VERSION, rest @ ..], _)) => Self::from_version_1(rest).ok_or(Error::DamagedCursor),
+            Some(([VERSION, rest @ ..], _)) => {
+                Self::from_version_1(rest).ok_or(Error::DamagedCursor)
+            }
             Some((&[version, ..], _)) if version > VERSION => Err(Error::NewerCursor(version)),
             _ => Err(Error::DamagedCursor),
         }

@@ -45,7 +45,9 @@ pub enum Error {
     )]
     Expired,
     /// The source answered with the document that the cursor had already passed.
-    #[error("the cursor does not advance: the source sent its last document again; check any proxy or cache")]
+    #[error(
+        "the cursor does not advance: the source sent its last document again; check any proxy or cache"
+    )]
     Stuck,
     /// Nothing tells two documents at a page's edge apart.
     #[error("the documents {} and {} tie on every sort value, so a cursor would skip one", quoted(&.0[0]), quoted(&.0[1]))]

@@ -140,6 +140,25 @@ impl<S: Source> Walk<S> {
         Self { source, cursor, context: Vec::new(), size: size.max(1), documents: true }
     }
 
+    /// Goes on from a cursor, and takes over its context.
+    pub fn from_cursor(source: S, cursor: Cursor, size: usize) -> Result<Self> {
+        cursor.check(source.binding())?;
+        let mut walk = Self::new(source, cursor.direction, size);
+        walk.context.clone_from(&cursor.context);
+        walk.cursor = Some(cursor);
+        Ok(walk)
+    }
+
+    /// Where the next batch starts, unless the walk is over.
+    pub fn cursor(&self) -> Option<&Cursor> {
+        self.cursor.as_ref()
+    }
+
+    /// Sets the size of the batches to come.
+    pub fn resize(&mut self, size: usize) {
+        self.size = size.max(1);
+    }
+
     /// Takes ids and positions only, which is faster.
     #[must_use]
     pub fn without_documents(mut self) -> Self {

@@ -49,15 +49,23 @@ impl Values {
         match text {
             [b'n', ..] => {}
             [b't' | b'f', ..] => self.push(|bytes| value::push_boolean(bytes, text[0] == b't')),
-            [b'"', inner @ .., _] if !inner.contains(&b'\\') => self.push(|bytes| value::push_text(bytes, inner)),
+            [b'"', inner @ .., _] if !inner.contains(&b'\\') => {
+                self.push(|bytes| value::push_text(bytes, inner))
+            }
             [b'"', inner @ .., _] => {
                 // Half a surrogate pair has no UTF-8, and is ordered as it is written.
                 let unescaped = serde_json::from_slice::<String>(text);
-                self.push(|bytes| value::push_text(bytes, unescaped.as_ref().map_or(inner, |text| text.as_bytes())));
+                self.push(|bytes| {
+                    value::push_text(
+                        bytes,
+                        unescaped.as_ref().map_or(inner, |text| text.as_bytes()),
+                    )
+                });
             }
             [b'[', ..] => elements(text).for_each(|element| self.push_json(element)),
             [b'{', ..] => self.push_extended_json(text),
-            number => self.push(|bytes| value::push_cell(bytes, str::from_utf8(number).unwrap_or_default())),
+            number => self
+                .push(|bytes| value::push_cell(bytes, str::from_utf8(number).unwrap_or_default())),
         }
     }
 
@@ -65,9 +73,13 @@ impl Values {
     fn push_extended_json(&mut self, object: &[u8]) {
         match json::members(object, 0).next().map(|(name, range)| (name, &object[range])) {
             Some((name, [b'"', digits @ .., _])) if name.starts_with("$number") => {
-                self.push(|bytes| value::push_cell(bytes, str::from_utf8(digits).unwrap_or_default()));
+                self.push(|bytes| {
+                    value::push_cell(bytes, str::from_utf8(digits).unwrap_or_default())
+                });
             }
-            Some((name, inner)) if matches!(&*name, "$date" | "$oid" | "$uuid") => self.push_json(inner),
+            Some((name, inner)) if matches!(&*name, "$date" | "$oid" | "$uuid") => {
+                self.push_json(inner)
+            }
             _ => self.objects.push(self.ends.len()),
         }
     }
@@ -115,7 +127,8 @@ impl Fields {
         let mut watch = Watch::default();
         let root = watch.root();
         let slots_of = |name: &String| {
-            let parents = name.match_indices('.').map(|(dot, _)| watch.path(root, &name[..dot])).collect();
+            let parents =
+                name.match_indices('.').map(|(dot, _)| watch.path(root, &name[..dot])).collect();
             (watch.path(root, name), parents)
         };
         let slots = names.iter().map(slots_of).collect();
@@ -129,7 +142,8 @@ impl Fields {
         }
         values.found.fill(Member::default());
         if !self.names.is_empty() {
-            let scanned = Scanner::new(document, true).scan(0, &self.watch, self.root, &mut values.found);
+            let scanned =
+                Scanner::new(document, true).scan(0, &self.watch, self.root, &mut values.found);
             debug_assert!(scanned.is_ok());
         }
     }

@@ -33,7 +33,8 @@ impl Filter {
             ("bool", Value::Object(parts)) => Some(Self::boolean(parts, names)?),
             ("exists", _) => body["field"].as_str().map(|name| Self::Exists(number(names, name))),
             ("ids", _) => body["values"].as_array().and_then(|ids| {
-                let text = |id: &Value| id.as_str().map_or_else(|| id.to_string(), str::to_owned).into();
+                let text =
+                    |id: &Value| id.as_str().map_or_else(|| id.to_string(), str::to_owned).into();
                 Self::one_of(number(names, "_id"), &ids.iter().map(text).collect::<Vec<_>>())
             }),
             ("term" | "terms" | "prefix" | "range" | "bool", _) => only_member(body)
@@ -65,14 +66,17 @@ impl Filter {
                 list.push(Self::new(clause, names)?);
             }
         }
-        let least = least.unwrap_or(0).max(usize::from(required.is_empty() && !optional.is_empty()));
+        let least =
+            least.unwrap_or(0).max(usize::from(required.is_empty() && !optional.is_empty()));
         required.push(Self::AtLeast(least, optional));
         required.push(Self::Not(Box::new(Self::AtLeast(1, excluded))));
         Ok(Self::All(required))
     }
 
     fn comparison(kind: &str, field: usize, operand: &Value) -> Option<Self> {
-        let bare = only_member(operand).filter(|(name, _)| *name == "value").map_or(operand, |(_, inner)| inner);
+        let bare = only_member(operand)
+            .filter(|(name, _)| *name == "value")
+            .map_or(operand, |(_, inner)| inner);
         match kind {
             "term" => Self::one_of(field, std::slice::from_ref(bare)),
             "terms" => Self::one_of(field, operand.as_array()?),
@@ -92,9 +96,13 @@ impl Filter {
                     };
                     // As text, date arithmetic would match the wrong documents without a word.
                     let is_date_math = |text: &str| {
-                        text == "now" || ["now-", "now+", "now/", "||"].iter().any(|mark| text.contains(mark))
+                        text == "now"
+                            || ["now-", "now+", "now/", "||"].iter().any(|mark| text.contains(mark))
                     };
-                    Some((encoded(bound).filter(|_| !bound.as_str().is_some_and(is_date_math))?, allowed))
+                    Some((
+                        encoded(bound).filter(|_| !bound.as_str().is_some_and(is_date_math))?,
+                        allowed,
+                    ))
                 });
                 Some(Self::Range(field, bounds.collect::<Option<_>>()?))
             }
@@ -112,13 +120,16 @@ impl Filter {
         match self {
             Self::All(filters) => filters.iter().all(|filter| filter.matches(values)),
             Self::AtLeast(least, filters) => {
-                filters.iter().filter(|filter| filter.matches(values)).take(*least).count() == *least
+                filters.iter().filter(|filter| filter.matches(values)).take(*least).count()
+                    == *least
             }
             Self::Not(filter) => !filter.matches(values),
-            Self::Exists(field) => values.of(*field).next().is_some() || values.objects.contains(field),
-            Self::OneOf(field, wanted) => {
-                values.of(*field).any(|found| wanted.binary_search_by(|each| each[..].cmp(found)).is_ok())
+            Self::Exists(field) => {
+                values.of(*field).next().is_some() || values.objects.contains(field)
             }
+            Self::OneOf(field, wanted) => values
+                .of(*field)
+                .any(|found| wanted.binary_search_by(|each| each[..].cmp(found)).is_ok()),
             Self::Prefix(field, start) => values.of(*field).any(|found| found.starts_with(start)),
             Self::Range(field, bounds) => values.of(*field).any(|found| {
                 bounds.iter().all(|(bound, allowed)| {

@@ -51,7 +51,12 @@ impl FileView {
     }
 
     /// Reads the inputs for one page, in memory that does not grow with them.
-    pub fn page<'a>(&self, inputs: impl Into<Inputs<'a>>, seek: Seek<'_>, size: usize) -> Result<Page> {
+    pub fn page<'a>(
+        &self,
+        inputs: impl Into<Inputs<'a>>,
+        seek: Seek<'_>,
+        size: usize,
+    ) -> Result<Page> {
         if size == 0 {
             return Err(Error::ZeroSize);
         }
@@ -61,7 +66,8 @@ impl FileView {
     }
 
     fn binding(&self) -> Binding {
-        let described = ["file".to_owned(), self.name.clone(), self.query.to_string(), self.sort.to_string()];
+        let described =
+            ["file".to_owned(), self.name.clone(), self.query.to_string(), self.sort.to_string()];
         Binding::of(described.iter().chain(self.scheme.id_fields()))
     }
 }

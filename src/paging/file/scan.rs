@@ -41,8 +41,15 @@ pub(crate) struct Document<'a> {
 
 enum Content<'a> {
     /// With the hit or the bulk metadata that says where it belongs, or else no bytes.
-    Json { object: &'a [u8], envelope: &'a [u8] },
-    Row { chunk: &'a [u8], row: &'a Row<'a>, names: &'a [String] },
+    Json {
+        object: &'a [u8],
+        envelope: &'a [u8],
+    },
+    Row {
+        chunk: &'a [u8],
+        row: &'a Row<'a>,
+        names: &'a [String],
+    },
 }
 
 impl<'a> Document<'a> {
@@ -151,13 +158,18 @@ impl<G: Gather> Scan<'_, G> {
         let Scanned { part, layout, values, sort_key, is_present, .. } = batch;
         let layout = &**layout.get_or_insert_with(|| lock(&self.layout).clone());
         let (content, is_stamped) = content_of(layout, chunk, span, record)?;
-        let mut document = Document { sort_key: &[], id: record.id.unwrap_or_default(), is_stamped, content };
+        let mut document =
+            Document { sort_key: &[], id: record.id.unwrap_or_default(), is_stamped, content };
         self.read_values(&document, layout, values);
         is_present.resize(self.orders.len(), false);
         sort_key.clear();
         for (field, &order) in self.orders.iter().enumerate() {
             let start = sort_key.len();
-            let chosen = if order == Order::Ascending { values.of(field).min() } else { values.of(field).max() };
+            let chosen = if order == Order::Ascending {
+                values.of(field).min()
+            } else {
+                values.of(field).max()
+            };
             sort_key.extend_from_slice(chosen.unwrap_or(&[value::MISSING]));
             if chosen.is_some() && order == Order::Descending {
                 value::invert(&mut sort_key[start..]);
@@ -169,7 +181,9 @@ impl<G: Gather> Scan<'_, G> {
         }
         if let Some(&field) = values.objects.iter().find(|&&field| field < self.orders.len()) {
             let name = crate::text::quoted(&self.fields.names[field]);
-            return Err(format!("{name} is an object, which has no order; sort on a field inside it"));
+            return Err(format!(
+                "{name} is an object, which has no order; sort on a field inside it"
+            ));
         }
         document.sort_key = sort_key;
         self.gather.document(part, &document);
@@ -211,7 +225,8 @@ fn content_of<'a>(
 ) -> Result<(Content<'a>, bool), String> {
     let text = &chunk[span];
     let outer = || &text[memchr::memchr(b'{', text).unwrap_or(0)..];
-    let not_a_document = || "only a server can apply an update or a delete; load the file, and use the index";
+    let not_a_document =
+        || "only a server can apply an update or a delete; load the file, and use the index";
     match (&record.body, layout) {
         (Body::Objects([object]), _) => {
             let envelope = match layout {
@@ -222,11 +237,15 @@ fn content_of<'a>(
                 },
                 _ => &[],
             };
-            Ok((Content::Json { object: &chunk[object.range.clone()], envelope }, object.keys[0].count > 0))
+            Ok((
+                Content::Json { object: &chunk[object.range.clone()], envelope },
+                object.keys[0].count > 0,
+            ))
         }
-        (&Body::Row(row, [key, _]), Layout::Table { names, .. }) => {
-            Ok((Content::Row { chunk, row, names }, key.is_some_and(|key| !row.cell(key).is_empty())))
-        }
+        (&Body::Row(row, [key, _]), Layout::Table { names, .. }) => Ok((
+            Content::Row { chunk, row, names },
+            key.is_some_and(|key| !row.cell(key).is_empty()),
+        )),
         (Body::Objects(_), _) => Err(not_a_document().to_owned()),
         _ => Ok((Content::Json { object: b"{}", envelope: &[] }, false)),
     }
@@ -291,8 +310,14 @@ impl FileView {
         let mut names = sorted.iter().map(|field| field.name.clone()).collect();
         let filter = Filter::new(self.query.as_json(), &mut names)?;
         let orders = sorted.iter().map(|field| field.order).collect();
-        let scan = Scan { gather, fields: Fields::new(names), orders, filter, layout: Mutex::default() };
-        let mut sink = Collect { scan: &scan, take, input: String::new(), is_present: vec![false; sorted.len()] };
+        let scan =
+            Scan { gather, fields: Fields::new(names), orders, filter, layout: Mutex::default() };
+        let mut sink = Collect {
+            scan: &scan,
+            take,
+            input: String::new(),
+            is_present: vec![false; sorted.len()],
+        };
         let totals = inputs.drive(&self.scheme, &scan, &mut sink).map_err(|Stop(error)| error)?;
         match sorted.iter().zip(sink.is_present).find(|(_, is_present)| !is_present) {
             Some((field, _)) if totals.accepted > 0 => Err(self.absent(&field.name).into()),
@@ -308,6 +333,9 @@ impl FileView {
         } else {
             "check its spelling"
         };
-        Error::Unsortable { field: field.to_owned(), reason: format!("no document has a value there; {advice}") }
+        Error::Unsortable {
+            field: field.to_owned(),
+            reason: format!("no document has a value there; {advice}"),
+        }
     }
 }

@@ -76,7 +76,8 @@ impl Gather for Place<'_> {
             bytes.extend_from_slice(&value.to_be_bytes()[8 - KEY_PART_BYTES..]);
         }
         let (place_end, [index, routing]) = (bytes.len(), document.address());
-        serde_json::to_writer(&mut *bytes, &(document.id, index, routing)).expect("a Vec takes any text");
+        serde_json::to_writer(&mut *bytes, &(document.id, index, routing))
+            .expect("a Vec takes any text");
         let address_end = bytes.len();
         bytes.extend_from_slice(&document.source());
         ends.push([place_end, address_end, bytes.len()]);
@@ -123,9 +124,14 @@ impl<'a> Window<'a> {
 
 impl FileSource {
     /// With `only`, keeps no more than that fetch needs.
-    pub(super) fn read(view: &FileView, inputs: Inputs<'_>, only: Option<Fetch<'_>>) -> Result<Self> {
+    pub(super) fn read(
+        view: &FileView,
+        inputs: Inputs<'_>,
+        only: Option<Fetch<'_>>,
+    ) -> Result<Self> {
         let mut window = only.map(Window::new).transpose()?;
-        let mut spool = io::BufWriter::with_capacity(1 << 18, SpooledTempFile::new(SPOOL_FROM_BYTES));
+        let mut spool =
+            io::BufWriter::with_capacity(1 << 18, SpooledTempFile::new(SPOOL_FROM_BYTES));
         let (mut entries, mut spooled) = (Vec::new(), 0);
         let totals = view.scan(inputs, &Place(&view.scheme), |Part { bytes, ends }| {
             let mut start = 0;
@@ -135,15 +141,24 @@ impl FileSource {
                     continue;
                 }
                 spool.write_all(&bytes[place_end..end]).map_err(Error::Spool)?;
-                let (address_bytes, source_bytes) = ((address_end - place_end) as u32, (end - address_end) as u32);
-                entries.push(Entry { place: place.into(), copy: 0, start: spooled, address_bytes, source_bytes });
+                let (address_bytes, source_bytes) =
+                    ((address_end - place_end) as u32, (end - address_end) as u32);
+                entries.push(Entry {
+                    place: place.into(),
+                    copy: 0,
+                    start: spooled,
+                    address_bytes,
+                    source_bytes,
+                });
                 spooled += (end - place_end) as u64;
                 window.iter_mut().for_each(|window| window.prune(&mut entries));
             }
             bytes.clear();
             Ok::<(), Error>(())
         })?;
-        entries.par_sort_unstable_by(|one, other| (&one.place, one.start).cmp(&(&other.place, other.start)));
+        entries.par_sort_unstable_by(|one, other| {
+            (&one.place, one.start).cmp(&(&other.place, other.start))
+        });
         for copies in entries.chunk_by_mut(|one, other| one.place == other.place) {
             copies.iter_mut().zip(0..).for_each(|(entry, copy)| entry.copy = copy);
         }
@@ -158,7 +173,8 @@ impl FileSource {
 
     fn hit(&self, entry: &Entry, with_document: bool) -> io::Result<Hit> {
         let address_bytes = entry.address_bytes as usize;
-        let mut bytes = vec![0; address_bytes + if with_document { entry.source_bytes as usize } else { 0 }];
+        let mut bytes =
+            vec![0; address_bytes + if with_document { entry.source_bytes as usize } else { 0 }];
         {
             let mut spool = lock(&self.spool);
             spool.seek(SeekFrom::Start(entry.start))?;
@@ -166,7 +182,8 @@ impl FileSource {
         }
         let (address, source) = bytes.split_at(address_bytes);
         let (id, index, routing) = serde_json::from_slice(address)?;
-        let source = with_document.then(|| serde_json::from_slice::<Box<RawValue>>(source)).transpose()?;
+        let source =
+            with_document.then(|| serde_json::from_slice::<Box<RawValue>>(source)).transpose()?;
         let position = Position([&entry.place, &entry.copy.to_be_bytes()[..]].concat());
         Ok(Hit { index, id, routing, source, position })
     }
@@ -178,19 +195,27 @@ impl Source for FileSource {
     }
 
     fn fetch(&self, fetch: Fetch<'_>) -> Result<Batch> {
-        let (entries, after) = (&self.entries, fetch.cursor.position.as_ref().map(rank_of).transpose()?);
+        let (entries, after) =
+            (&self.entries, fetch.cursor.position.as_ref().map(rank_of).transpose()?);
         let beyond: Box<dyn Iterator<Item = &Entry>> = match fetch.cursor.direction {
             Direction::Forward => {
-                let start = entries.partition_point(|entry| after.is_some_and(|after| entry.rank() <= after));
+                let start = entries
+                    .partition_point(|entry| after.is_some_and(|after| entry.rank() <= after));
                 Box::new(entries[start..].iter())
             }
             Direction::Backward => {
-                let end = entries.partition_point(|entry| after.is_none_or(|after| entry.rank() < after));
+                let end =
+                    entries.partition_point(|entry| after.is_none_or(|after| entry.rank() < after));
                 Box::new(entries[..end].iter().rev())
             }
         };
-        let hits = beyond.take(fetch.size.saturating_add(1)).map(|entry| self.hit(entry, fetch.documents));
-        Batch::from_lookahead(fetch, hits.collect::<io::Result<_>>().map_err(Error::Spool)?, Vec::new())
+        let hits =
+            beyond.take(fetch.size.saturating_add(1)).map(|entry| self.hit(entry, fetch.documents));
+        Batch::from_lookahead(
+            fetch,
+            hits.collect::<io::Result<_>>().map_err(Error::Spool)?,
+            Vec::new(),
+        )
     }
 
     fn count(&self, _: &[u8]) -> Result<u64> {

@@ -67,14 +67,18 @@ pub(super) fn are_of_one_kind(one: &[u8], other: &[u8]) -> bool {
 }
 
 /// The JSON for each of the values at the start of `key`, which were joined in these orders.
-pub(crate) fn to_json(mut key: &[u8], orders: impl Iterator<Item = Order>) -> Vec<serde_json::Value> {
+pub(crate) fn to_json(
+    mut key: &[u8],
+    orders: impl Iterator<Item = Order>,
+) -> Vec<serde_json::Value> {
     let mut next = |order: Order| {
         let mask = if order == Order::Descending && key[0] != MISSING { 0xff } else { 0 };
         let mut bytes = key.iter().map(|byte| byte ^ mask);
         let (value, length) = match bytes.next() {
             Some(tag @ (FALSE | TRUE)) => ((tag == TRUE).into(), 1),
             Some(NUMBER) => {
-                let packed = bytes.take(NUMBER_BYTES).fold(0, |all, byte| all << 8 | u128::from(byte));
+                let packed =
+                    bytes.take(NUMBER_BYTES).fold(0, |all, byte| all << 8 | u128::from(byte));
                 (number_to_json(packed), 1 + NUMBER_BYTES)
             }
             Some(TEXT) => {
@@ -92,7 +96,8 @@ pub(crate) fn to_json(mut key: &[u8], orders: impl Iterator<Item = Order>) -> Ve
 fn number_to_json(packed: u128) -> serde_json::Value {
     let (bits, remainder) = ((packed >> 16) as u64, (packed as u16 ^ 1 << 15) as i16);
     let nearest = f64::from_bits(if bits >> 63 == 1 { bits ^ 1 << 63 } else { !bits });
-    let whole = (nearest.fract() == 0.0).then(|| (nearest as i128).saturating_add(remainder.into()));
+    let whole =
+        (nearest.fract() == 0.0).then(|| (nearest as i128).saturating_add(remainder.into()));
     whole.and_then(serde_json::Number::from_i128).map_or(nearest.into(), Into::into)
 }
 
@@ -103,9 +108,20 @@ mod tests {
     #[test]
     fn numbers_keep_their_order_and_their_value() {
         let ascending = [
-            "-1e+300", "-9223372036854775808", "-9223372036854775807", "-1.5", "-1", "0", "0.25", "1",
-            "9007199254740992", "9007199254740993", "9223372036854775807", "18446744073709551614",
-            "18446744073709551615", "1e+30",
+            "-1e+300",
+            "-9223372036854775808",
+            "-9223372036854775807",
+            "-1.5",
+            "-1",
+            "0",
+            "0.25",
+            "1",
+            "9007199254740992",
+            "9007199254740993",
+            "9223372036854775807",
+            "18446744073709551614",
+            "18446744073709551615",
+            "1e+30",
         ];
         let encoded = ascending.map(|text| {
             let mut bytes = Vec::new();

@@ -51,7 +51,8 @@ impl Search {
         if !matches!(name.as_str(), "_score" | "_doc" | "_shard_doc" | "_index" | "_id") {
             // Left to its default, `missing` lets OpenSearch drop documents that lack the field,
             // and neither option would mirror the order on the way back.
-            options["missing"] = if direction == Direction::Forward { "_last" } else { "_first" }.into();
+            options["missing"] =
+                if direction == Direction::Forward { "_last" } else { "_first" }.into();
             options["mode"] = if *order == Order::Ascending { "min" } else { "max" }.into();
         }
         json!({name: options})

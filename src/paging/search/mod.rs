@@ -126,7 +126,15 @@ impl Search {
     /// than the index's `max_result_window`.
     pub fn request(&self, seek: Seek<'_>, size: usize) -> Result<SearchRequest<'_>> {
         const RESERVED: [&str; 10] = [
-            "collapse", "from", "pit", "query", "rescore", "search_after", "size", "slice", "sort",
+            "collapse",
+            "from",
+            "pit",
+            "query",
+            "rescore",
+            "search_after",
+            "size",
+            "slice",
+            "sort",
             "terminate_after",
         ];
         if let Some(name) = RESERVED.iter().find(|&&name| self.members.contains_key(name)) {

@@ -65,7 +65,8 @@ impl Shards {
     /// What is missing, if anything. A shard that is down is neither successful nor failed.
     pub fn shortfall(&self, noun: &str) -> Option<String> {
         (self.failed > 0 || self.successful != self.total).then(|| {
-            let why = self.failures.first().and_then(|failure| failure["reason"]["reason"].as_str());
+            let why =
+                self.failures.first().and_then(|failure| failure["reason"]["reason"].as_str());
             let why = why.map(|why| format!(": {why}")).unwrap_or_default();
             format!("{} of {} {noun} answered{why}", self.successful, self.total)
         })
@@ -91,7 +92,9 @@ impl<'a> SearchReply<'a> {
                 let cause = error.pointer("/root_cause/0/reason").or(error.get("reason"));
                 return Err(Error::BadReply(format!("the server says {}", cause.unwrap_or(error))));
             }
-            _ => return Err(Error::BadReply("it lacks _shards or hits; use no filter_path".into())),
+            _ => {
+                return Err(Error::BadReply("it lacks _shards or hits; use no filter_path".into()));
+            }
         };
         let shortfall = (shards.shortfall("shards"))
             .or_else(|| reply.clusters.as_ref()?.shortfall("clusters"))

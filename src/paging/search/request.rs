@@ -42,7 +42,8 @@ impl<'a> SearchRequest<'a> {
         let sort = search.whole_sort(&context);
         let width = sort.fields().len();
         let tokens = |position: &Position| -> Result<Vec<String>> {
-            let tokens = sort_tokens(&position.0).filter(|all| (width..=width + 1).contains(&all.len()));
+            let tokens =
+                sort_tokens(&position.0).filter(|all| (width..=width + 1).contains(&all.len()));
             Ok(tokens.ok_or(Error::DamagedCursor)?.into_iter().map(str::to_owned).collect())
         };
         let after = fetch.cursor.position.as_ref().map(tokens).transpose()?;
@@ -50,7 +51,8 @@ impl<'a> SearchRequest<'a> {
             || after.as_ref().is_some_and(|tokens| tokens.len() > width);
         let Fetch { cursor, size, documents } = fetch;
         let (cursor, body) = (cursor.clone(), String::new());
-        let mut request = Self { search, cursor, size, documents, context, sort, after, is_refined, body };
+        let mut request =
+            Self { search, cursor, size, documents, context, sort, after, is_refined, body };
         request.body = request.compose();
         Ok(request)
     }
@@ -99,7 +101,10 @@ impl<'a> SearchRequest<'a> {
         if let Some(after) = &self.after {
             let tokens = after.iter().map(String::as_str).chain([beyond_every_identity(direction)]);
             text.pop();
-            text += &format!(r#","search_after":[{}]}}"#, tokens.take(width).collect::<Vec<_>>().join(","));
+            text += &format!(
+                r#","search_after":[{}]}}"#,
+                tokens.take(width).collect::<Vec<_>>().join(",")
+            );
         }
         text
     }
@@ -111,7 +116,10 @@ impl<'a> SearchRequest<'a> {
         context.renew(reply.pit_id.take());
         let mut positions = reply.hits().iter().map(position_of).collect::<Result<Vec<_>>>()?;
         let width = self.sort.fields().len() + usize::from(self.is_refined);
-        if positions.first().is_some_and(|first| sort_tokens(first).is_none_or(|all| all.len() != width)) {
+        if positions
+            .first()
+            .is_some_and(|first| sort_tokens(first).is_none_or(|all| all.len() != width))
+        {
             return Err(Error::BadReply("its sort values are not those of the request".into()));
         }
         if !self.is_refined && positions.windows(2).any(|two| two[0] == two[1]) {
@@ -143,7 +151,9 @@ impl<'a> SearchRequest<'a> {
         let all: Vec<_> =
             [before].into_iter().chain(positions.iter().map(|each| Some(coarse(each)))).collect();
         for (position, three) in positions.iter_mut().zip(all.windows(3)) {
-            if let Some(own) = three[1].as_ref().filter(|_| three[0] != three[1] && three[1] != three[2]) {
+            if let Some(own) =
+                three[1].as_ref().filter(|_| three[0] != three[1] && three[1] != three[2])
+            {
                 *position = own.clone().into_bytes().into();
             }
         }

@@ -48,7 +48,9 @@ impl Context {
 
     /// A server may give a point in time a new id with any reply.
     pub fn renew(&mut self, newest: Option<String>) {
-        if let (TieOrder::ShardDoc(id) | TieOrder::Doc(id), Some(newest)) = (&mut self.order, newest) {
+        if let (TieOrder::ShardDoc(id) | TieOrder::Doc(id), Some(newest)) =
+            (&mut self.order, newest)
+        {
             *id = newest;
         }
     }
