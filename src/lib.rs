@@ -24,6 +24,7 @@ pub mod input;
 mod json;
 pub mod key;
 mod output;
+pub mod paging;
 mod parallel;
 pub mod text;
 
