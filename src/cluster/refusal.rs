@@ -88,6 +88,11 @@ pub enum Refusal {
         "the server does not compute the right keys ({0}); use load, or backfill without --on-cluster"
     )]
     ScriptFailed(String),
+    /// No node runs pipelines.
+    #[error(
+        "no node has the ingest role, so a pipeline would fail every write; give one that role, or have the writers stamp"
+    )]
+    NoIngestNode,
     /// The id is `_id`, and nothing says what happens to writes that show none.
     #[error(
         "a pipeline sees no _id in a write with a generated id, nor in a bulk upsert; say what happens to those with --without-id: assign (for generated ids, and never with upserts), skip (leave them to backfill) or reject"

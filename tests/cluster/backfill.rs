@@ -219,3 +219,35 @@ fn a_low_result_window_is_respected() {
         backfill(site, &[]).ends(0, "stamped 250 documents");
     });
 }
+
+#[test]
+fn one_id_in_two_shards_is_a_finding() {
+    each_server(|site| {
+        site.send("PUT /~", json!({"settings": {"number_of_shards": 2}}));
+        for routing in 0..8 {
+            site.send(&format!("PUT /~/_doc/a?routing={routing}"), "{}");
+        }
+        backfill(site, &[]).ends(1, "2 documents share their key").ends(1, "0 left unstamped");
+    });
+}
+
+#[test]
+fn old_32_bit_keys_are_completed_and_a_pair_can_follow_them() {
+    each_server(|site| {
+        site.send("PUT /~", json!({"mappings": {"properties": {"h": {"type": "integer"}}}}));
+        site.send("PUT /~/_doc/Aa", r#"{"h":2112}"#);
+        site.send("PUT /~/_doc/BB", r#"{"n":1}"#);
+        backfill(site, &["--hash", "java", "--key", "single", "--field", "h"])
+            .ends(1, "2 documents share their key")
+            .ends(1, "--key pair and a new --field");
+        assert_eq!(site.source("BB"), r#"{"n":1,"h":2112}"#);
+
+        let pair = ["--hash", "sha256", "--key", "pair", "--field", "tiebreak"];
+        changes_nothing(site, || backfill(site, &pair[..4])).ends(2, "its keys are made with");
+        backfill(site, &pair).succeeds();
+        assert_eq!(site.source("Aa"), stamped(r#"{"h":2112}"#, "Aa"));
+        site.send("PUT /~/_doc/later", "{}");
+        backfill(site, &[]).ends(0, "stamped 1 document;");
+        site.assert_stamped(3);
+    });
+}

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::{
     backfill::backfill,
-    support::{Run, Site, each_server, key, key_in, tiebreak},
+    support::{Proxy, Run, Site, each_server, key, key_in, tiebreak},
 };
 
 pub const SKIP: [&str; 2] = ["--without-id", "skip"];
@@ -155,15 +155,17 @@ fn each_policy_for_writes_without_an_id_does_what_it_says() {
         site.assert_stamped(3);
 
         install(site, &["--without-id", "reject"]).succeeds();
-        assert!(site.bulk(&generated)[0] >= 400);
+        assert!(site.bulk(&[generated, upsert].concat()).iter().all(|&status| status >= 400));
         site.send("PUT /~/_doc/named", "{}");
         site.assert_stamped(4);
 
         install(site, &SKIP).succeeds();
-        assert_eq!(site.bulk(&[generated, upsert].concat()), [201, 200]);
+        let new_upsert = [r#"{"update":{"_id":"new"}}"#, upsert[1]];
+        assert_eq!(site.bulk(&[generated, upsert, new_upsert].concat()), [201, 200, 201]);
+        site.send("POST /~/_update/single", upsert[1]);
         assert_eq!(stored_key(site, "0"), key("0"));
-        backfill(site, &[]).ends(0, "stamped 1 document;");
-        site.assert_stamped(5);
+        backfill(site, &[]).ends(0, "stamped 2 documents;");
+        site.assert_stamped(7);
         assert_eq!(site.pipelines().len(), 1, "a pipeline that is replaced is deleted");
     });
 }
@@ -214,5 +216,80 @@ fn a_pipeline_that_another_index_uses_is_not_deleted() {
         site.send("PUT /~-copy/_doc/a", "{}");
         site.fill(["{}"]);
         assert_eq!(stored_key(site, "0"), no_key());
+    });
+}
+
+#[test]
+fn a_write_succeeds_after_every_request_of_install_and_uninstall() {
+    each_server(|site| {
+        site.send("PUT /~", json!({"mappings": {"dynamic": "strict"}}));
+        let writer = site.share();
+        let proxy = Proxy::start(move |call| {
+            let answer = call.forward(&writer.server);
+            if matches!(call.method.as_str(), "PUT" | "DELETE") {
+                writer.attempt("POST /~/_doc", "{}");
+            }
+            answer
+        });
+        tiebreak(&["install", &proxy.to(&site.name), "--without-id", "assign"]).succeeds();
+        tiebreak(&["uninstall", &proxy.to(&site.name)]).succeeds();
+        // One for each of the mapping, the pipeline, the setting, and the last two again.
+        assert_eq!(site.hits().len(), 5);
+        assert_eq!(site.count(json!({"exists": {"field": "tiebreak"}})), 1);
+    });
+}
+
+#[test]
+fn what_any_pipeline_does_is_told_and_backfill_mends_what_an_update_erases() {
+    each_server(|site| {
+        site.fill(["{}"]);
+        install(site, &SKIP).ends(0, "1.10 becomes 1.1");
+        site.send("PUT /~/_doc/1", r#"{"price":1.10}"#);
+        site.send("PUT /~/_doc/2", "{}");
+        assert!(site.source("1").contains(r#""price":1.1"#) && !site.source("1").contains("1.10"));
+
+        // A partial update in a bulk request runs no pipeline.
+        let updates = [
+            r#"{"update":{"_id":"0"}}"#,
+            r#"{"doc":{"n":1}}"#,
+            r#"{"update":{"_id":"1"}}"#,
+            r#"{"doc":{"n":1}}"#,
+            r#"{"update":{"_id":"2"}}"#,
+            r#"{"doc":{"tiebreak":null}}"#,
+        ];
+        assert_eq!(site.bulk(&updates), [200; 3]);
+        backfill(site, &[]).ends(0, "stamped 2 documents");
+        site.assert_stamped(3);
+    });
+}
+
+#[test]
+fn a_cluster_that_runs_no_pipelines_is_refused() {
+    each_server(|site| {
+        site.send("PUT /~", "");
+        let server = site.server.clone();
+        // The server is asked for a role that no node has.
+        let proxy = Proxy::start(move |call| {
+            let mut call = call.clone();
+            call.path = call.path.replace("ingest%3Atrue", "coordinating_only%3Atrue");
+            call.forward(&server)
+        });
+        tiebreak(&["install", &proxy.to(&site.name), "--without-id", "skip"])
+            .ends(2, "no node has the ingest role");
+        assert_eq!(site.index()["mappings"], json!({}));
+    });
+}
+
+#[test]
+fn a_pipeline_that_a_release_wrote_can_be_uninstalled() {
+    each_server(|site| {
+        site.add_times_100();
+        let name = format!("tiebreak-{:016x}", key(&site.name)[0].as_i64().unwrap());
+        let pipeline = r#"{"version":1,"processors":[{"pipeline":{"name":"~-times100"}},{"script":{"source":"ctx.tiebreak = 1"}}]}"#;
+        site.send(&format!("PUT /_ingest/pipeline/{name}"), pipeline);
+        site.send("PUT /~", json!({"settings": {"final_pipeline": name}}));
+        tiebreak(&["uninstall", &site.url()]).succeeds();
+        site.fill([r#"{"n":2}"#]);
+        assert_eq!((site.source("0").as_str(), site.pipelines().len()), (r#"{"n":200}"#, 1));
     });
 }

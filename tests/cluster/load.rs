@@ -268,3 +268,15 @@ fn a_key_in_the_input_is_checked() {
         assert_eq!(key_in(&site.hits()["b"]["_source"]), key("b"));
     });
 }
+
+#[test]
+fn the_mapping_gives_cells_their_types_and_columns_without_one_are_named() {
+    each_server(|site| {
+        site.send("PUT /~", json!({"mappings": {"properties": {"a.n": {"type": "long"}}}}));
+        let table = "_id,a.n,a.zip\nx,10,007\ny,9,008\n";
+        load(&site.url(), table, &[]).ends(0, r#"no mapping for "a.zip";"#);
+        assert_eq!(site.count(json!({"range": {"a.n": {"gt": 9}}})), 1);
+        assert_eq!(site.count(json!({"term": {"a.zip": "007"}})), 1);
+        assert!(!load(&site.url(), table, &[]).succeeds().stderr.contains("no mapping"));
+    });
+}

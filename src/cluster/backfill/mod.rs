@@ -74,7 +74,8 @@ pub struct BackfillReport {
     pub unstampable: u64,
     /// A few of those that cannot.
     pub examples: Vec<Unstampable>,
-    /// Documents that share their key with another of their index, because an id field repeats.
+    /// Documents that share their key with another of their index: an id repeats, or single keys
+    /// collide.
     pub repeated: u64,
     /// The `_id`s of the documents that share one such key.
     pub repeated_example: Vec<String>,
@@ -186,7 +187,7 @@ impl<'a> Backfill<'a> {
             }
         }
         report.unstamped = plan.unstamped;
-        if !plan.record.is_by_id() {
+        if self.keys_can_repeat(&plan)? {
             (report.repeated, report.repeated_example) = self.find_repeats(&plan.target)?;
         }
         Ok(report)

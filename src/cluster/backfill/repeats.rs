@@ -1,13 +1,23 @@
-//! Keys that repeat because an id field does. Nothing in an index keeps a field unique.
+//! Keys that several documents of an index have.
 
 use serde_json::{Value, json};
 
-use super::{Backfill, EXAMPLES};
-use crate::cluster::{Result, index::Target};
+use super::{Backfill, BackfillPlan, EXAMPLES};
+use crate::{
+    Layout,
+    cluster::{Result, index::Target},
+};
 
 const KEYS_A_REQUEST: usize = 10_000;
 
 impl Backfill<'_> {
+    /// Nothing keeps a field unique, and an `_id` is unique within its shard only.
+    pub(super) fn keys_can_repeat(&self, plan: &BackfillPlan) -> Result<bool> {
+        Ok(!plan.record.is_by_id()
+            || self.scheme.layout() == Layout::Single
+            || self.client.count(self.index, &json!({"exists": {"field": "_routing"}}))? > 0)
+    }
+
     /// How many documents share a key within their index, and the `_id`s that share one.
     pub(super) fn find_repeats(&self, target: &Target) -> Result<(u64, Vec<String>)> {
         let fields = self.scheme.key_fields();

@@ -25,7 +25,7 @@ impl Target {
 
 impl Index {
     fn mapping_request(&self, scheme: &Scheme, record: &SchemeRecord) -> Result<Option<Request>> {
-        let recorded = self.record()?;
+        let recorded = self.record()?.filter(|recorded| !recorded.gives_way_to(record));
         if let Some(recorded) = recorded.as_ref().filter(|&recorded| recorded != record) {
             let (recorded, wanted) = (recorded.to_string(), record.to_string());
             return Err(self.refuse(Refusal::OtherScheme { recorded, wanted }));
@@ -46,7 +46,9 @@ impl Index {
         self.check_changeable()?;
         // The server replaces `_meta` whole.
         let mut meta = self.mappings.meta.clone();
-        meta.entry(SchemeRecord::META_KEY.to_owned()).or_insert_with(|| raw(record));
+        if recorded.is_none() {
+            meta.insert(SchemeRecord::META_KEY.to_owned(), raw(record));
+        }
         let body =
             RawObject::from([("_meta".into(), raw(&meta)), ("properties".into(), raw(&missing))]);
         Ok(Some(Request::put(&[&self.name, "_mapping"]).serialized(&body)))

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Index, Target};
 use crate::{
-    Builtin, Scheme,
+    Builtin, Layout, Scheme,
     cluster::{Client, Refusal, Result},
     key::FORMAT_VERSION,
     text::quoted,
@@ -57,6 +57,14 @@ impl SchemeRecord {
     /// Whether the key is a function of `_id` alone.
     pub fn is_by_id(&self) -> bool {
         self.id == ["_id"]
+    }
+
+    /// Whether `next` may take this record's place: a pair, in fields of its own, after a single
+    /// key. The old keys stay where they are.
+    pub fn gives_way_to(&self, next: &Self) -> bool {
+        self.layout == Layout::Single.to_string()
+            && next.layout == Layout::Pair.to_string()
+            && !matches!(self.field.strip_prefix(&next.field), Some("" | "2"))
     }
 
     fn scheme(&self) -> Result<Scheme, Box<dyn std::error::Error>> {

@@ -21,6 +21,9 @@ const MOST_ROUNDS: usize = 3;
 /// Writes that are already queued look their pipeline up when their turn comes.
 const GRACE_BEFORE_DELETING: Duration = Duration::from_secs(2);
 
+const FIRST_PIPELINE: &str = "with any pipeline, the server prints each new document anew (1.10 \
+    becomes 1.1), and one that is not valid JSON can fail its whole bulk request";
+
 /// What the pipeline does with a write that shows no id.
 ///
 /// A pipeline sees no `_id` in a write that leaves it to the server, nor in a bulk upsert, and
@@ -54,7 +57,7 @@ pub enum TemplateUse {
 pub struct Changes {
     /// None if there is nothing to do.
     pub requests: Vec<Request>,
-    /// What the requests leave undone.
+    /// What the requests leave undone, and what else the user should know.
     pub notes: Vec<String>,
     /// How many of the requests, at the end, delete a pipeline.
     deletions: usize,
@@ -107,6 +110,7 @@ impl<'a> Install<'a> {
         // The mapping goes first: a strict one would reject keys, and a static one not index them.
         let requests = target.mapping_requests(scheme, &record)?;
         let policy = self.policy(&target, &record)?;
+        check_ingest_nodes(client, &target)?;
         check_keys(client, &target, scheme, &record)?;
         let processors =
             processors(&ServerScheme::prove(client, &target, scheme, &record)?, policy);
@@ -114,7 +118,10 @@ impl<'a> Install<'a> {
             "_meta": {SchemeRecord::META_KEY: record},
             "properties": key_properties(scheme),
         });
-        let changes = Changes { requests, ..Changes::default() };
+        let mut changes = Changes { requests, ..Changes::default() };
+        if !target.indices.iter().all(Index::has_pipeline) {
+            changes.notes.push(FIRST_PIPELINE.to_owned());
+        }
         let wanted = Wanted { processors, mappings };
         changes.rewire(client, &target, Some(&wanted), self.templates)
     }
@@ -186,6 +193,17 @@ impl<'a> Uninstall<'a> {
 /// The final pipeline of the user's own that the index runs, if it runs one.
 pub(super) fn users_final_pipeline(client: &Client, index: &Index) -> Result<Option<String>> {
     Pipelines::new(client, &index.name, None).users_part(index.final_pipeline())
+}
+
+/// A cluster without one accepts a pipeline, and then fails every write that needs it.
+fn check_ingest_nodes(client: &Client, target: &Target) -> Result<()> {
+    let request = Request::get(&["_nodes", "ingest:true"]).parameter("filter_path", "_nodes.total");
+    let nodes: Value = match client.send(&request) {
+        // Not every account may ask, and a serverless service shows no nodes.
+        Err(error) if matches!(error.status(), Some(400..=410)) => return Ok(()),
+        reply => reply?.json()?,
+    };
+    if nodes["_nodes"]["total"] == 0 { Err(target.refuse(Refusal::NoIngestNode)) } else { Ok(()) }
 }
 
 /// What an install puts in place. An uninstall wants nothing.

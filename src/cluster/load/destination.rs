@@ -66,6 +66,15 @@ impl<'a> Destination<'a> {
         Err(self.target.refuse(Refusal::OtherScheme { recorded, wanted }))
     }
 
+    /// Whether a field had a mapping before the load began.
+    pub fn maps(&self, field: &str) -> bool {
+        let mut steps = field.split('.');
+        let first = steps.next().unwrap_or_default();
+        let mut tops =
+            self.target.indices.iter().filter_map(|index| index.mappings.properties.get(first));
+        tops.any(|top| steps.clone().try_fold(top, |at, step| at["properties"].get(step)).is_some())
+    }
+
     pub fn is_data_stream(&self) -> bool {
         self.target.indices.iter().all(|index| index.data_stream.is_some())
             && !self.target.is_one_index()

@@ -1,6 +1,7 @@
 //! Dealing the writes out to the workers, in the order of the input.
 
 use std::{
+    collections::HashSet,
     hash::BuildHasher,
     sync::{
         Arc,
@@ -18,7 +19,7 @@ use super::{
 use crate::{
     analyser::Checker,
     cluster::bulk::Lanes,
-    input::{Form, Sink},
+    input::{Form, Shape, Sink},
 };
 
 /// With this many bad records and no good one, the fault is in the flags.
@@ -30,6 +31,8 @@ pub(super) struct Dispatcher<'a, 'c> {
     lanes: &'a Lanes<Batch<'c>>,
     rejected: &'a AtomicU64,
     pub checker: Option<Checker>,
+    /// Those of the inputs that are tables.
+    columns: Vec<String>,
     /// Prepared by the first good record, so that a mistaken run leaves nothing behind.
     destination: Option<Arc<Destination<'c>>>,
     origin: Option<Arc<Origin>>,
@@ -52,6 +55,7 @@ impl<'a, 'c> Dispatcher<'a, 'c> {
             lanes,
             rejected,
             checker: load.check.as_ref().map(Checker::new),
+            columns: Vec::new(),
             destination: None,
             origin: None,
             id_fields: None,
@@ -61,6 +65,16 @@ impl<'a, 'c> Dispatcher<'a, 'c> {
 
     pub fn flush(&mut self) -> Result<(), LoadError> {
         (0..self.filling.len()).try_for_each(|lane| self.flush_lane(lane))
+    }
+
+    pub fn unmapped_columns(&self) -> Vec<String> {
+        let Some(destination) = &self.destination else { return Vec::new() };
+        let key_fields = self.load.enricher.scheme().key_fields();
+        // Metadata such as `_id` is not stored as a field.
+        let is_field = |name: &String| !name.starts_with('_') && !key_fields.contains(name);
+        let mut seen = HashSet::new();
+        let fields = self.columns.iter().filter(|&name| is_field(name) && seen.insert(name));
+        fields.filter(|name| !destination.maps(name)).cloned().collect()
     }
 
     fn flush_lane(&mut self, lane: usize) -> Result<(), LoadError> {
@@ -93,6 +107,9 @@ impl Sink<Converted> for Dispatcher<'_, '_> {
     fn open(&mut self, form: &Form) -> Result<(), LoadError> {
         self.flush()?;
         self.converter.open(form);
+        if let Shape::Table(header) = &form.shape {
+            self.columns.extend_from_slice(&header.names);
+        }
         if let Some(checker) = &mut self.checker {
             checker.start_input(&form.name)?;
         }

@@ -78,6 +78,9 @@ pub struct Loaded {
     pub already_there: u64,
     /// Those that were set aside.
     pub rejected: u64,
+    /// The columns of tables that the index had no mapping for. Cells are sent as strings, so the
+    /// server takes a column of numbers for text.
+    pub unmapped_columns: Vec<String>,
     /// What the check found, if there was one.
     pub uniqueness: Option<Uniqueness>,
 }
@@ -176,14 +179,14 @@ impl<'a> Load<'a> {
 
         let scheme = self.enricher.scheme();
         let converter = Converter::new(&self.enricher, self.check.is_some());
-        let (totals, checker) = with_lanes(
+        let (totals, unmapped_columns, checker) = with_lanes(
             self.batching.workers,
             |batch| delivery.deliver(batch),
             |lanes| {
                 let mut dispatcher = Dispatcher::new(self, &converter, lanes, &rejected);
                 let totals = inputs.drive(scheme, &converter, &mut dispatcher)?;
                 dispatcher.flush()?;
-                Ok((totals, dispatcher.checker))
+                Ok((totals, dispatcher.unmapped_columns(), dispatcher.checker))
             },
         )?;
         match (totals.accepted, totals.rejected) {
@@ -197,6 +200,7 @@ impl<'a> Load<'a> {
             indexed: indexed.into_inner(),
             already_there: already_there.into_inner(),
             rejected: totals.rejected + refused.into_inner(),
+            unmapped_columns,
             uniqueness: checker.map(|checker| checker.finish(scheme)).transpose()?,
         };
         match loaded.indexed + loaded.rejected {

@@ -5,6 +5,7 @@ use std::{
 };
 
 use tiebreak::{
+    Layout,
     cluster::{Backfill, BackfillEvent, BackfillPlan, BackfillReport, recorded_scheme},
     text::{counted, grouped, quoted},
 };
@@ -76,6 +77,7 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let (client, index) = args.connection.connect(&args.index)?;
     stop_cleanly_on_interrupt(&client)?;
     let scheme = scheme(&args.key, &args.id_fields, recorded_scheme(&client, &index)?.as_ref())?;
+    let layout = scheme.layout();
     let backfill = Backfill::new(&client, &index, scheme)
         .batching(args.batches.batching())
         .rate(args.rate)
@@ -91,7 +93,7 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
         .run(|event| show(event, &mut meter.lock().unwrap_or_else(PoisonError::into_inner)));
     drop(meter);
     let report = report?;
-    tell(&report);
+    tell(&report, layout);
     if args.json {
         print(serde_json::to_string(&report)?)?;
     }
@@ -139,7 +141,7 @@ fn show(event: BackfillEvent, meter: &mut Option<Meter>) {
     }
 }
 
-fn tell(report: &BackfillReport) {
+fn tell(report: &BackfillReport, layout: Layout) {
     for example in &report.examples {
         let (id, index) = (quoted(&example.id), quoted(&example.index));
         say(format_args!("cannot stamp {id} in {index}: {}", example.reason));
@@ -151,8 +153,14 @@ fn tell(report: &BackfillReport) {
     }
     if report.repeated > 0 {
         let ids: Vec<_> = report.repeated_example.iter().map(|id| quoted(id)).collect();
+        let advice = match layout {
+            Layout::Single => {
+                "if their ids differ, add a wider key with --hash sha256 --key pair and a new --field"
+            }
+            _ => "their id repeats, so remove the copies",
+        };
         say(format_args!(
-            "not unique: {} share their key with another, as {} do; the id field repeats, so remove the copies",
+            "not unique: {} share their key with another, as {} do; {advice}",
             counted(report.repeated, "document"),
             ids.join(" and ")
         ));

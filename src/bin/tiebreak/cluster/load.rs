@@ -13,7 +13,7 @@ use tiebreak::{
     Enricher,
     cluster::{Load, LoadEvent, Loaded, recorded_scheme},
     input::InputError,
-    text::{counted, grouped},
+    text::{counted, grouped, quoted},
 };
 
 use super::{
@@ -113,6 +113,13 @@ pub fn run(mut args: Args) -> anyhow::Result<Outcome> {
         ));
     }
     let loaded = result?;
+    if let count @ 1.. = loaded.unmapped_columns.len() {
+        let names = loaded.unmapped_columns.iter().take(10).map(|name| quoted(name));
+        say(format_args!(
+            "note: cells are sent as text, and the index had no mapping for {}; to sort one as a number, map it before the first load",
+            findings::first_of(count as u64, names, ", ")
+        ));
+    }
     findings::tell(loaded.uniqueness.as_ref(), &scheme);
     say(summary(&loaded));
     reasons?;
