@@ -93,7 +93,9 @@ def run(bench: Bench) -> Table:
         documents[identity] = (document["status"], text)
     tiebreakers = [
         Tiebreaker("no field; sort on `_id`", {}, ["_id"], lambda id: [id], lambda text, _: text),
-        Tiebreaker("keyword copy of the id", mapped(keyword="id"), ["id"], lambda id: [id], _with_copy),
+        Tiebreaker(
+            "keyword copy of the id", mapped(keyword="id"), ["id"], lambda id: [id], _with_copy
+        ),
         Tiebreaker("tiebreak key", KEY_MAPPING, list(KEY_MAPPING), key, with_key),
     ]
     with bench.scratch(1500 * count) as folder:
@@ -105,7 +107,12 @@ def run(bench: Bench) -> Table:
     def cells(tiebreaker: Tiebreaker) -> list[str]:
         extra = (tiebreaker.disk_bytes - tiebreakers[0].disk_bytes) / count
         pages = (f"{seconds * 1000:.1f} ms" for seconds in tiebreaker.page_seconds)
-        return [tiebreaker.name, f"{tiebreaker.disk_bytes / count:.0f} B", f"{extra:+.0f} B", *pages]
+        return [
+            tiebreaker.name,
+            f"{tiebreaker.disk_bytes / count:.0f} B",
+            f"{extra:+.0f} B",
+            *pages,
+        ]
 
     header = ["Tiebreaker", "Disk a document", "Extra", "Page, after `status`", "Page, alone"]
     notes = [

@@ -11,7 +11,10 @@ from benches.harness.setup import SetupError
 from benches.harness.timing import expect
 
 NAME = "tiebreak-bench"
-KEY_MAPPING: dict[str, object] = {"tiebreak": {"type": "long"}, "tiebreak2": {"type": "long", "index": False}}
+KEY_MAPPING: dict[str, object] = {
+    "tiebreak": {"type": "long"},
+    "tiebreak2": {"type": "long", "index": False},
+}
 
 
 def key(identity: str) -> list[int]:
