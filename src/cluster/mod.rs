@@ -13,6 +13,7 @@ mod load;
 mod refusal;
 mod script;
 mod search;
+mod source;
 
 pub use backfill::{Backfill, BackfillEvent, BackfillPlan, BackfillReport, Method, Unstampable};
 pub use bulk::Batching;
@@ -24,3 +25,4 @@ pub use index::recorded_scheme;
 pub use install::{Changes, Install, TemplateUse, Uninstall, WithoutId};
 pub use load::{Load, LoadError, LoadEvent, Loaded};
 pub use refusal::Refusal;
+pub use source::IndexSource;

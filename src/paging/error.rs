@@ -44,6 +44,9 @@ pub enum Error {
         "the point in time has expired or was closed; start again from the first page. Cursors on a stamped index never expire"
     )]
     Expired,
+    /// The work needs a point in time, and the server gave none.
+    #[error("the server gave no point in time ({0})")]
+    NoSnapshot(String),
     /// The source answered with the document that the cursor had already passed.
     #[error(
         "the cursor does not advance: the source sent its last document again; check any proxy or cache"

@@ -10,6 +10,7 @@ mod html;
 mod progress;
 mod reading;
 mod report;
+mod sources;
 mod stamp;
 mod terminal;
 
@@ -30,6 +31,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 enum Command {
     Stamp(stamp::Args),
     Report(report::Args),
+    #[command(flatten)]
+    Sources(sources::Command),
     Hash(hash::Args),
     #[command(flatten)]
     Cluster(cluster::Command),
@@ -52,6 +55,7 @@ fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Stamp(args) => stamp::run(args),
         Command::Report(args) => report::run(args),
+        Command::Sources(command) => sources::run(command),
         Command::Hash(args) => hash::run(args),
         Command::Cluster(command) => cluster::run(command),
         Command::Generate(args) => generate::run(args),

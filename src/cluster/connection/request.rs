@@ -83,6 +83,11 @@ impl Request {
         self
     }
 
+    /// Sets a body that is JSON text already.
+    pub(in crate::cluster) fn json_text(self, body: &str) -> Self {
+        Self { body: body.into(), ..self }
+    }
+
     /// The method, the path and the query.
     pub fn line(&self) -> String {
         format!("{} {}", self.method, self.path_and_query())

@@ -59,7 +59,7 @@ impl SchemeRecord {
         self.id == ["_id"]
     }
 
-    fn scheme(&self) -> Result<Scheme, Box<dyn std::error::Error>> {
+    pub fn scheme(&self) -> Result<Scheme, Box<dyn std::error::Error>> {
         let builder = Scheme::builder().ids(&self.id).field(&self.field);
         Ok(builder.hasher(self.hash.parse::<Builtin>()?).layout(self.layout.parse()?).build()?)
     }

@@ -23,6 +23,11 @@ pub(super) fn identity_clause(direction: Direction) -> Value {
     json!({"_script": {"type": "string", "script": script, "order": order}})
 }
 
+/// Whether every document has exactly one value for this name, whatever the mapping.
+pub(crate) fn is_built_in(name: &str) -> bool {
+    matches!(name, "_score" | "_doc" | "_shard_doc" | "_index" | "_id")
+}
+
 fn facing(order: Order, direction: Direction) -> Order {
     if direction == Direction::Forward { order } else { order.reversed() }
 }
@@ -48,7 +53,7 @@ impl Search {
     fn sort_clause(&self, SortField { name, order }: &SortField, direction: Direction) -> Value {
         let mut options = Value::Object(self.sort_options.get(name).cloned().unwrap_or_default());
         options["order"] = facing(*order, direction).as_str().into();
-        if !matches!(name.as_str(), "_score" | "_doc" | "_shard_doc" | "_index" | "_id") {
+        if !is_built_in(name) {
             // Left to its default, `missing` lets OpenSearch drop documents that lack the field,
             // and neither option would mirror the order on the way back.
             options["missing"] =

@@ -14,6 +14,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use serde_json::{Map, Value, json};
 
+pub(crate) use clauses::is_built_in;
 pub use request::{Answer, SearchRequest};
 pub(crate) use tie_order::Context;
 pub use tie_order::TieOrder;
@@ -51,10 +52,11 @@ pub struct Search {
     pub(crate) sort: Sort,
     pub(crate) tiebreaker: Vec<String>,
     pub(crate) keep_alive: Duration,
-    tie_order: TieOrder,
+    pub(crate) names_tiebreaker: bool,
+    pub(crate) tie_order: TieOrder,
     is_one_index: bool,
-    sort_options: BTreeMap<String, Map<String, Value>>,
-    members: Map<String, Value>,
+    pub(crate) sort_options: BTreeMap<String, Map<String, Value>>,
+    pub(crate) members: Map<String, Value>,
 }
 
 impl Search {
@@ -69,6 +71,7 @@ impl Search {
             sort,
             tiebreaker: Scheme::default().key_fields().to_vec(),
             keep_alive: Self::KEEP_ALIVE,
+            names_tiebreaker: false,
             tie_order: TieOrder::Fields,
             is_one_index: false,
             sort_options: BTreeMap::new(),
@@ -85,6 +88,7 @@ impl Search {
     /// Names the fields of [`TieOrder::Fields`]. The default is `tiebreak`, `tiebreak2`.
     pub fn tiebreaker<S: Into<String>>(mut self, fields: impl IntoIterator<Item = S>) -> Self {
         self.tiebreaker = fields.into_iter().map(Into::into).collect();
+        self.names_tiebreaker = true;
         self
     }
 
@@ -125,6 +129,13 @@ impl Search {
     /// The request for a page of `size` documents. It asks for one more, so `size` must be less
     /// than the index's `max_result_window`.
     pub fn request(&self, seek: Seek<'_>, size: usize) -> Result<SearchRequest<'_>> {
+        if size == 0 {
+            return Err(Error::ZeroSize);
+        }
+        self.request_for(Fetch::new(&seek.cursor(self.binding())?, size))
+    }
+
+    pub(crate) fn request_for(&self, fetch: Fetch<'_>) -> Result<SearchRequest<'_>> {
         const RESERVED: [&str; 10] = [
             "collapse",
             "from",
@@ -140,18 +151,16 @@ impl Search {
         if let Some(name) = RESERVED.iter().find(|&&name| self.members.contains_key(name)) {
             return Err(Error::BadQuery(format!("cannot be paged with a {name} of your own")));
         }
-        if size == 0 {
-            return Err(Error::ZeroSize);
-        }
-        self.request_for(Fetch::new(&seek.cursor(self.binding())?, size))
-    }
-
-    pub(crate) fn request_for(&self, fetch: Fetch<'_>) -> Result<SearchRequest<'_>> {
         SearchRequest::new(self, fetch, self.context_of(fetch.cursor)?)
     }
 
     pub(crate) fn binding(&self) -> Binding {
-        Binding::of(["search", &self.name, &self.query.to_string(), &self.sort.to_string()])
+        // A cursor's milliseconds must never be read as nanoseconds.
+        let in_nanoseconds = self.sort_options.iter().filter_map(|(field, options)| {
+            (options.get("numeric_type")? == "date_nanos").then_some(field.as_str())
+        });
+        let (query, sort) = (self.query.to_string(), self.sort.to_string());
+        Binding::of(["search", &self.name, &query, &sort].into_iter().chain(in_nanoseconds))
     }
 
     /// The context of a new walk.
@@ -185,6 +194,10 @@ impl Search {
     pub(crate) fn query_clause(&self) -> Value {
         let occurrence = if self.sort.has("_score") { "must" } else { "filter" };
         json!({"bool": {occurrence: [self.query.as_json()]}})
+    }
+
+    pub(crate) fn point_in_time_clause(&self, id: &str) -> Value {
+        json!({"id": id, "keep_alive": self.keep_alive_text()})
     }
 
     pub(crate) fn keep_alive_text(&self) -> String {

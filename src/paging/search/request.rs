@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{
     Context, Search, TieOrder,
@@ -95,7 +95,7 @@ impl<'a> SearchRequest<'a> {
             body.insert("_source".into(), false.into());
         }
         if let Some(id) = self.point_in_time() {
-            body.insert("pit".into(), json!({"id": id, "keep_alive": search.keep_alive_text()}));
+            body.insert("pit".into(), search.point_in_time_clause(id));
         }
         let mut text = Value::Object(body).to_string();
         if let Some(after) = &self.after {

@@ -82,6 +82,10 @@ pub struct ConnectionFlags {
 }
 
 impl ConnectionFlags {
+    pub fn has_cloud_id(&self) -> bool {
+        self.cloud_id.is_some()
+    }
+
     /// Connects to the cluster of an INDEX argument, and gives the index's name too.
     pub fn connect(&self, index: &str) -> anyhow::Result<(Client, String)> {
         let (address, name) = match &self.cloud_id {

@@ -1,7 +1,7 @@
 //! The commands that work on Elasticsearch and OpenSearch.
 
 mod backfill;
-mod connection;
+pub mod connection;
 mod flags;
 mod install;
 mod load;

@@ -1,0 +1,17 @@
+//! The commands that read a SOURCE: files, or an index.
+
+pub mod open;
+mod page;
+
+use crate::Outcome;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    Page(Box<page::Args>),
+}
+
+pub fn run(command: Command) -> anyhow::Result<Outcome> {
+    match command {
+        Command::Page(args) => page::run(*args),
+    }
+}

@@ -1,0 +1,113 @@
+//! The SOURCE argument: telling its kind, and opening it.
+
+use std::{fs, time::Duration};
+
+use anyhow::{Context, ensure};
+use tiebreak::{
+    cluster::IndexSource,
+    paging::{FileView, Query, Search, Sort},
+};
+
+use crate::{
+    cluster::connection::{ConnectionFlags, stop_cleanly_on_interrupt},
+    flags::IdFlags,
+    reading::InputFlags,
+};
+
+/// Words the positional argument of [`InputFlags`] as a SOURCE.
+pub fn as_source(paths: clap::Arg) -> clap::Arg {
+    paths.value_name("SOURCE").help(
+        "Files, plain, gzip or zstd; - for standard input; or the URL of an index, alias or pattern",
+    )
+}
+
+/// Where the documents are.
+#[derive(clap::Args)]
+pub struct SourceFlags {
+    #[command(flatten)]
+    pub id: IdFlags,
+
+    #[command(flatten)]
+    pub input: InputFlags,
+
+    #[command(flatten)]
+    connection: ConnectionFlags,
+}
+
+/// Which of them are wanted, and in what order.
+#[derive(Default, clap::Args)]
+pub struct Selection {
+    /// The order, as FIELD[:asc|desc], or several separated by commas
+    #[arg(long, value_name = "FIELDS")]
+    pub sort: Option<Sort>,
+
+    /// Only the matches of this query clause, given as JSON or as @FILE
+    #[arg(long, value_name = "JSON|@FILE")]
+    query: Option<String>,
+
+    /// A field that is unique and never changes, to end the sort in place of the key
+    #[arg(long, value_name = "FIELD", value_delimiter = ',')]
+    tiebreaker: Vec<String>,
+
+    /// How long a point in time outlives each request [default: 300]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..=86_400))]
+    keep_alive: Option<u64>,
+}
+
+impl Selection {
+    fn query(&self) -> anyhow::Result<Query> {
+        let Some(argument) = &self.query else { return Ok(Query::default()) };
+        Ok(match argument.strip_prefix('@') {
+            Some(path) => {
+                fs::read_to_string(path).with_context(|| format!("{path}: cannot read"))?.parse()?
+            }
+            None => argument.parse()?,
+        })
+    }
+}
+
+pub enum Opened {
+    /// They are read with [`InputFlags::read`].
+    Files(FileView),
+    Index(Box<IndexSource>),
+}
+
+impl SourceFlags {
+    /// The argument, if it names something on a server. It may hold a password.
+    pub fn remote(&self) -> anyhow::Result<Option<&str>> {
+        let paths = &self.input.paths;
+        let is_cloud_name = |text: &str| {
+            self.connection.has_cloud_id() && text != "-" && !fs::exists(text).unwrap_or(true)
+        };
+        let mut texts = paths.iter().filter_map(|path| path.to_str());
+        let remote = texts.find(|text| text.contains("://") || is_cloud_name(text));
+        ensure!(
+            remote.is_none() || paths.len() == 1,
+            "a URL must be the only source; for several indices, separate their names with commas"
+        );
+        Ok(remote)
+    }
+
+    pub fn open(&self, selection: &Selection) -> anyhow::Result<Opened> {
+        let (sort, query) = (selection.sort.clone().unwrap_or_default(), selection.query()?);
+        let Some(url) = self.remote()? else {
+            let view = FileView::new(self.file_names(), sort.ending_with(&selection.tiebreaker));
+            return Ok(Opened::Files(view.query(query).id_fields(&self.id.fields)));
+        };
+        let (client, index) = self.connection.connect(url)?;
+        stop_cleanly_on_interrupt(&client)?;
+        let mut search = Search::new(index, sort)
+            .query(query)
+            .keep_alive(selection.keep_alive.map_or(Search::KEEP_ALIVE, Duration::from_secs));
+        if !selection.tiebreaker.is_empty() {
+            search = search.tiebreaker(&selection.tiebreaker);
+        }
+        Ok(Opened::Index(IndexSource::open(&client, search)?.into()))
+    }
+
+    /// Without their folders, so that a cursor works from anywhere, and after a move.
+    fn file_names(&self) -> String {
+        let names = self.input.paths.iter().map(|path| path.file_name().unwrap_or_default());
+        names.map(|name| name.to_string_lossy()).collect::<Vec<_>>().join("/")
+    }
+}
