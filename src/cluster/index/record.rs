@@ -67,7 +67,7 @@ impl SchemeRecord {
             && !matches!(self.field.strip_prefix(&next.field), Some("" | "2"))
     }
 
-    fn scheme(&self) -> Result<Scheme, Box<dyn std::error::Error>> {
+    pub fn scheme(&self) -> Result<Scheme, Box<dyn std::error::Error>> {
         let builder = Scheme::builder().ids(&self.id).field(&self.field);
         Ok(builder.hasher(self.hash.parse::<Builtin>()?).layout(self.layout.parse()?).build()?)
     }
