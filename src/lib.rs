@@ -14,11 +14,13 @@
 //! format, and both take any [`Hasher`].
 
 pub mod analyser;
+pub mod audit;
 mod bytes;
 #[cfg(feature = "cluster")]
 pub mod cluster;
 pub mod datasets;
 pub mod enricher;
+pub mod export;
 pub mod hashers;
 pub mod input;
 mod json;

@@ -163,7 +163,9 @@ impl<'a> Scroll<'a> {
     const KEEP_ALIVE: &'static str = "10m";
 
     pub fn new(client: &'a Client, index: &str, mut body: Value) -> Self {
-        body["sort"] = json!(["_doc"]);
+        if body["sort"].is_null() {
+            body["sort"] = json!(["_doc"]);
+        }
         let first = search_request(index, &body).parameter("scroll", Self::KEEP_ALIVE);
         Self { client, first: Some(first), id: None }
     }

@@ -96,6 +96,12 @@ impl OutputFile {
     }
 }
 
+/// Whether an [`OutputFile`] of this name is compressed.
+pub(crate) fn is_compressed(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+    matches!(extension.to_str(), Some("gz" | "gzip" | "zst" | "zstd"))
+}
+
 impl Write for OutputFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         match &mut self.0 {

@@ -38,6 +38,15 @@ impl Query {
         &self.0
     }
 
+    /// Whether it may hold date arithmetic on `now`, so that its matches change by themselves.
+    pub(crate) fn reads_clock(&self) -> bool {
+        let text = self.0.to_string();
+        text.match_indices("now").any(|(at, _)| {
+            !text[..at].ends_with(char::is_alphanumeric)
+                && text[at + "now".len()..].starts_with(['"', '-', '+', '/', ']', '}', ' ', ')'])
+        })
+    }
+
     /// The matches that also pass `filter`, with their scores unchanged.
     #[must_use]
     pub fn filtered(&self, filter: Value) -> Self {

@@ -30,7 +30,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[command(version, max_term_width = 100)]
 enum Command {
     Stamp(stamp::Args),
-    Report(report::Args),
+    Report(Box<report::Args>),
     #[command(flatten)]
     Sources(sources::Command),
     Hash(hash::Args),
@@ -54,7 +54,7 @@ impl Outcome {
 fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Stamp(args) => stamp::run(args),
-        Command::Report(args) => report::run(args),
+        Command::Report(args) => report::run(*args),
         Command::Sources(command) => sources::run(command),
         Command::Hash(args) => hash::run(args),
         Command::Cluster(command) => cluster::run(command),

@@ -15,7 +15,8 @@ const QUIET_START: Duration = Duration::from_millis(500);
 #[derive(Clone)]
 pub struct Progress {
     bar: ProgressBar,
-    started: Instant,
+    /// None for a bar that is never shown.
+    started: Option<Instant>,
 }
 
 impl Progress {
@@ -36,12 +37,17 @@ impl Progress {
         let bar = ProgressBar::with_draw_target(total, ProgressDrawTarget::hidden());
         Self {
             bar: bar.with_style(style).with_finish(ProgressFinish::AndClear),
-            started: Instant::now(),
+            started: Some(Instant::now()),
         }
     }
 
+    /// For work whose progress another bar shows.
+    pub fn never() -> Self {
+        Self { bar: ProgressBar::hidden(), started: None }
+    }
+
     pub fn advance(&self, amount: u64) {
-        if self.started.elapsed() > QUIET_START
+        if self.started.is_some_and(|started| started.elapsed() > QUIET_START)
             && self.bar.is_hidden()
             && terminal::stderr_is_terminal()
         {

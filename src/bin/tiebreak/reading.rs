@@ -63,24 +63,31 @@ impl InputFlags {
     /// Runs a job over the inputs, with a progress bar. When it returns, the rejected records are
     /// safe on disk.
     pub fn read<T>(&self, job: impl FnOnce(Inputs<'_>) -> anyhow::Result<T>) -> anyhow::Result<T> {
+        let open = |path: &PathBuf| if path == "-" { Input::stdin() } else { Input::file(path) };
         let progress = Progress::bytes(self.total_bytes()?);
+        self.read_from(self.paths.iter().map(open).collect(), progress, job)
+    }
+
+    /// As [`read`](Self::read), with other inputs in place of the paths.
+    pub fn read_from<T>(
+        &self,
+        inputs: Vec<Input<'_>>,
+        progress: Progress,
+        job: impl FnOnce(Inputs<'_>) -> anyhow::Result<T>,
+    ) -> anyhow::Result<T> {
         let create = |path: &PathBuf| {
             files::create_apart_from(&self.paths, "--rejects", path, OutputFile::create_in_place)
         };
         let mut rejects = self.rejects.as_ref().map(create).transpose()?;
         let rejected = AtomicU64::new(0);
 
-        let mut inputs = Inputs::new(
-            self.paths
-                .iter()
-                .map(|path| if path == "-" { Input::stdin() } else { Input::file(path) }),
-        )
-        .format(self.format)
-        .encoding(self.encoding)
-        .delimiter(self.delimiter)
-        .header_line(self.header_line)
-        .allow_scientific_ids(self.allow_scientific_ids)
-        .on_event(|event| tell(&event, &progress, &rejected));
+        let mut inputs = Inputs::new(inputs)
+            .format(self.format)
+            .encoding(self.encoding)
+            .delimiter(self.delimiter)
+            .header_line(self.header_line)
+            .allow_scientific_ids(self.allow_scientific_ids)
+            .on_event(|event| tell(&event, &progress, &rejected));
         if let Some(file) = &mut rejects {
             inputs = inputs.rejects(file);
         }

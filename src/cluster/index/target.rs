@@ -96,6 +96,10 @@ impl Index {
         self.settings.get(name)?.as_str()
     }
 
+    pub fn shards(&self) -> usize {
+        self.setting("index.number_of_shards").and_then(|shards| shards.parse().ok()).unwrap_or(1)
+    }
+
     pub fn is_on(&self, setting: &str) -> bool {
         self.setting(setting) == Some("true")
     }

@@ -8,7 +8,10 @@ use serde_json::{Value, json};
 pub(super) use fields::FieldTypes;
 pub(super) use requests::Snapshot;
 
-use super::{Client, Error as ClusterError, index::Target};
+use super::{
+    Client, Error as ClusterError,
+    index::{Index, Target},
+};
 use crate::{
     Scheme,
     paging::{
@@ -104,6 +107,11 @@ impl IndexSource {
         let body =
             json!({"size": 0, "terminate_after": 1, "track_total_hits": true, "query": unstamped});
         Ok(self.ask(body, None, |reply| reply.total())? == 0)
+    }
+
+    /// The indices as they were when the source was opened, if the account may see them.
+    pub(super) fn indices(&self) -> impl Iterator<Item = &Index> {
+        self.target.iter().flat_map(|target| &target.indices)
     }
 
     /// The key's first field, if it is mapped and no other tiebreaker was named.

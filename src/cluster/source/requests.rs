@@ -18,7 +18,7 @@ impl IndexSource {
         &self,
         body: &str,
         in_snapshot: bool,
-        read: impl Fn(&[u8]) -> Result<T>,
+        mut read: impl FnMut(&[u8]) -> Result<T>,
     ) -> Result<T> {
         let path = [self.search.name.as_str(), "_search"];
         let request = Request::post(&path[usize::from(in_snapshot)..])
@@ -33,6 +33,10 @@ impl IndexSource {
                     done => return done,
                 },
                 Err(error) if tells_of_expiry(&error.to_string()) => return Err(Error::Expired),
+                // Its status is 503, but it will not pass.
+                Err(error) if error.to_string().contains("too many buckets") => {
+                    return Err(error.into());
+                }
                 Err(error) => error,
             })?;
         }
@@ -43,7 +47,7 @@ impl IndexSource {
         &self,
         mut body: Value,
         snapshot: Option<&str>,
-        read: impl Fn(SearchReply<'_>) -> Result<T>,
+        mut read: impl FnMut(SearchReply<'_>) -> Result<T>,
     ) -> Result<T> {
         if let Some(id) = snapshot {
             body["pit"] = self.search.point_in_time_clause(id);
@@ -62,6 +66,7 @@ impl IndexSource {
 pub(in crate::cluster) struct Snapshot<'a> {
     client: &'a Client,
     id: String,
+    shards: Option<usize>,
 }
 
 impl<'a> Snapshot<'a> {
@@ -95,7 +100,8 @@ impl<'a> Snapshot<'a> {
             }
         };
         let Opened { id, shards } = reply.json()?;
-        let snapshot = Self { client, id };
+        let snapshot =
+            Self { client, id, shards: shards.as_ref().map(|shards| shards.total as usize) };
         // Its searches would report no failure, and lack the other shards' documents.
         let shortfall = shards.and_then(|shards| shards.shortfall("shards"));
         shortfall.map_or(Ok(Ok(snapshot)), |shortfall| {
@@ -105,6 +111,11 @@ impl<'a> Snapshot<'a> {
 
     pub fn id(&self) -> &str {
         &self.id
+    }
+
+    /// How many shards it spans, if the server says.
+    pub fn shards(&self) -> Option<usize> {
+        self.shards
     }
 
     pub fn tie_order(&self) -> TieOrder {

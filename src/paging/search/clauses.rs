@@ -6,8 +6,8 @@ use super::{Context, Search, TieOrder};
 use crate::paging::{Direction, Order, Sort, SortField};
 
 /// Its values start with `=`, so that [`beyond_every_identity`] has room on both sides.
-const IDENTITY_SCRIPT: &str = "def routing = params._fields['_routing'].value; \
-    '=' + params._fields['_id'].value + (routing == null ? '' : params.separator + routing)";
+const IDENTITY_SCRIPT: &str = "def routing = params._fields['_routing'].values; \
+    '=' + params._fields['_id'].value + (routing.isEmpty() ? '' : params.separator + routing[0])";
 
 /// The script's value for a cursor that has none, and has passed all that ties with it.
 pub(super) fn beyond_every_identity(direction: Direction) -> &'static str {

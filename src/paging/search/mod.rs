@@ -54,7 +54,7 @@ pub struct Search {
     pub(crate) keep_alive: Duration,
     pub(crate) names_tiebreaker: bool,
     pub(crate) tie_order: TieOrder,
-    is_one_index: bool,
+    pub(crate) is_one_index: bool,
     pub(crate) sort_options: BTreeMap<String, Map<String, Value>>,
     pub(crate) members: Map<String, Value>,
 }

@@ -53,7 +53,7 @@ pub(crate) struct ReplyHit<'a> {
 /// How many shards, or clusters, answered.
 #[derive(Deserialize)]
 pub(crate) struct Shards {
-    total: u64,
+    pub total: u64,
     successful: u64,
     #[serde(default)]
     failed: u64,

@@ -166,12 +166,22 @@ fn retry_reporter() -> impl Fn(&tiebreak::cluster::Error) + Send + Sync {
     }
 }
 
-/// Lets the first Ctrl-C free what the command holds on the server. The second does not wait.
+/// Lets the first Ctrl-C or SIGTERM free what the command holds on the server. The second does not
+/// wait.
 pub fn stop_cleanly_on_interrupt(client: &Client) -> anyhow::Result<()> {
-    let (client, interrupted) = (client.clone(), AtomicBool::new(false));
-    let handler = move || match interrupted.swap(true, Ordering::Relaxed) {
+    static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+    let client = client.clone();
+    let handler = move || match INTERRUPTED.swap(true, Ordering::Relaxed) {
         false => client.interrupt(),
         true => std::process::exit(130),
     };
+    // ctrlc would take SIGHUP along with SIGTERM, which would undo nohup.
+    #[cfg(unix)]
+    {
+        let signals = signal_hook::iterator::Signals::new([signal_hook::consts::SIGTERM]);
+        let (mut signals, handler) =
+            (signals.context("cannot watch for SIGTERM")?, handler.clone());
+        std::thread::spawn(move || signals.forever().for_each(|_| handler()));
+    }
     ctrlc::set_handler(handler).context("cannot watch for Ctrl-C")
 }

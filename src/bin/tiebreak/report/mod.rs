@@ -11,24 +11,26 @@ use std::{
 use anyhow::{Context, ensure};
 use clap::builder::PossibleValuesParser;
 use serde::Serialize;
-use tiebreak::{Analyser, Builtin, Layout, OutputFile, Report};
+use tiebreak::{Analyser, Builtin, Layout, OutputFile, Report, analyser::NextStep};
 
 use crate::{
     Outcome, files,
-    flags::{IdFlags, MemoryFlags},
+    flags::MemoryFlags,
     reading::InputFlags,
+    sources::{
+        ids,
+        open::{Opened, Selection, SourceFlags, as_source},
+    },
     terminal::print,
 };
 
 /// Show which hashers collide on these ids, against chance, and what to use
 #[derive(clap::Args)]
 #[command(
+    mut_arg("paths", as_source),
     after_help = "Example:\n  tiebreak report orders.ndjson --id order_id --html report.html"
 )]
 pub struct Args {
-    #[command(flatten)]
-    id: IdFlags,
-
     /// The hashers to test, separated by commas; pair and single are the stored sha256 keys
     /// [default: all]
     #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = subject_names())]
@@ -56,7 +58,7 @@ pub struct Args {
     examples: Option<usize>,
 
     #[command(flatten)]
-    input: InputFlags,
+    source: SourceFlags,
 
     #[command(flatten)]
     memory: MemoryFlags,
@@ -88,13 +90,22 @@ struct Json<'a> {
     next_command: Option<&'a str>,
 }
 
-pub fn run(args: Args) -> anyhow::Result<Outcome> {
+pub fn run(mut args: Args) -> anyhow::Result<Outcome> {
     let analyser = analyser(&args)?;
-    let page_file = args.html.as_ref().map(|path| start_page(path, &args.input)).transpose()?;
-    let report = args.input.read(|inputs| Ok(analyser.analyse(inputs)?))?;
-    let next_command = next_command::suggest(report.advice.next, &args.input, &report.id_fields);
+    let page_file =
+        args.html.as_ref().map(|path| start_page(path, &args.source.input)).transpose()?;
+    let opened = args.source.open(&Selection::default())?;
+    args.source.forget_credentials();
+    let report = ids::read(&opened, &args.source, |inputs| Ok(analyser.analyse(inputs)?))?;
+    let (step, input) = (report.advice.next, &args.source.input);
+    let next_command = match opened {
+        Opened::Index(_) if step == NextStep::Stamp => {
+            Some(next_command::backfill(input, &args.source.id.fields))
+        }
+        _ => next_command::suggest(step, input, &report.id_fields),
+    };
     if let Some((mut file, path)) = page_file.zip(args.html.as_ref()) {
-        let page = page::render(&report, &args.input.paths, next_command.as_deref());
+        let page = page::render(&report, &input.paths, next_command.as_deref());
         let written = file.write_all(page.as_bytes()).and_then(|()| file.commit());
         written.with_context(|| files::cannot_write(path))?;
     }
@@ -126,7 +137,7 @@ fn start_page(path: &Path, input: &InputFlags) -> anyhow::Result<OutputFile> {
 
 fn analyser(args: &Args) -> anyhow::Result<Analyser> {
     let analyser = Analyser::default()
-        .id_fields(&args.id.fields)
+        .id_fields(&args.source.id.fields)
         .limits(args.memory.limits())
         .project(args.project);
     let mut analyser = args.examples.into_iter().fold(analyser, Analyser::examples);

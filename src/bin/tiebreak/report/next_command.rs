@@ -44,6 +44,13 @@ pub fn suggest(step: NextStep, input: &InputFlags, id_fields: &[String]) -> Opti
     Some(words.join(" "))
 }
 
+/// What stamps an index.
+pub fn backfill(input: &InputFlags, id_fields: &[String]) -> String {
+    let index = input.paths.iter().map(|url| format!(" {}", shell_word(&as_argument(url))));
+    let ids = id_fields.iter().map(|field| format!(" --id={}", shell_word(field)));
+    format!("tiebreak backfill{}", index.chain(ids).collect::<String>())
+}
+
 fn as_argument(path: &Path) -> String {
     let text = path.to_string_lossy();
     if text.starts_with('-') && text != "-" { format!("./{text}") } else { text.into_owned() }

@@ -105,6 +105,17 @@ impl SourceFlags {
         Ok(Opened::Index(IndexSource::open(&client, search)?.into()))
     }
 
+    /// Takes the user, the password and any options out of a URL that has been opened, so that the
+    /// argument can be shown.
+    pub fn forget_credentials(&mut self) {
+        if let Ok(Some(url)) = self.remote()
+            && let Some((scheme, rest)) = url.split_once("://")
+        {
+            let place = rest.rsplit('@').next().and_then(|place| place.split('?').next());
+            self.input.paths = vec![format!("{scheme}://{}", place.unwrap_or_default()).into()];
+        }
+    }
+
     /// Without their folders, so that a cursor works from anywhere, and after a move.
     fn file_names(&self) -> String {
         let names = self.input.paths.iter().map(|path| path.file_name().unwrap_or_default());

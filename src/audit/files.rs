@@ -1,0 +1,129 @@
+//! Counting the ties in files, which takes their sort values and nothing else.
+
+use std::cmp::Ordering;
+
+use rayon::slice::ParallelSliceMut;
+use serde::Serialize;
+
+use super::{Audit, Auditor, Fix};
+use crate::{
+    Inputs,
+    paging::{
+        Error, FileView, Result, Search,
+        file::{Document, Gather, sort_key_to_json},
+    },
+};
+
+const HEAD_BYTES: usize = 16;
+
+/// Up to this many groups, those that recur in several chunks are joined only at the end.
+const JOIN_FROM_GROUPS: usize = 1 << 20;
+
+/// The audit of files.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct FileAudit {
+    /// The ties and the loss.
+    #[serde(flatten)]
+    pub audit: Audit,
+    /// The matches that have a key.
+    pub stamped: u64,
+    /// The bad records that were [set aside](Inputs::rejects).
+    pub rejected: u64,
+    /// None if the sort is safe, or has the key already.
+    pub fix: Option<Fix>,
+}
+
+/// No sort key starts another, so the zeros that fill a short one's head change no order.
+struct Group {
+    head: [u64; 2],
+    tail: Box<[u8]>,
+    documents: u64,
+}
+
+impl Group {
+    fn new(key: &[u8]) -> Self {
+        let (start, tail) = key.split_at(key.len().min(HEAD_BYTES));
+        let mut bytes = [0; HEAD_BYTES];
+        bytes[..start.len()].copy_from_slice(start);
+        let head = u128::from_be_bytes(bytes);
+        Self { head: [(head >> 64) as u64, head as u64], tail: tail.into(), documents: 1 }
+    }
+
+    fn compare(&self, other: &Self) -> Ordering {
+        self.head.cmp(&other.head).then_with(|| self.tail.cmp(&other.tail))
+    }
+
+    fn key(&self) -> Vec<u8> {
+        [self.head.map(u64::to_be_bytes).as_flattened(), &self.tail].concat()
+    }
+}
+
+fn join_neighbours(groups: &mut Vec<Group>) {
+    groups.dedup_by(|later, earlier| {
+        let is_same = later.compare(earlier).is_eq();
+        earlier.documents += if is_same { later.documents } else { 0 };
+        is_same
+    });
+}
+
+/// The stable sort merges the runs that the chunks have sorted.
+fn join(groups: &mut Vec<Group>) {
+    groups.par_sort_by(Group::compare);
+    join_neighbours(groups);
+}
+
+#[derive(Default)]
+struct Part {
+    groups: Vec<Group>,
+    stamped: u64,
+}
+
+struct Grouping;
+
+impl Gather for Grouping {
+    type Part = Part;
+
+    fn document(&self, part: &mut Part, document: &Document<'_>) {
+        part.groups.push(Group::new(document.sort_key));
+        part.stamped += u64::from(document.is_stamped);
+    }
+
+    fn finish(&self, part: &mut Part) {
+        part.groups.sort_unstable_by(Group::compare);
+        join_neighbours(&mut part.groups);
+    }
+}
+
+impl Auditor<'_> {
+    /// Reads the inputs once. Memory grows with the number of distinct sort values.
+    pub fn files<'a>(&self, view: &FileView, inputs: impl Into<Inputs<'a>>) -> Result<FileAudit> {
+        let (mut groups, mut stamped, mut join_at) = (Vec::new(), 0, JOIN_FROM_GROUPS);
+        let totals = view.scan(inputs.into(), &Grouping, |part| {
+            groups.append(&mut part.groups);
+            stamped += std::mem::take(&mut part.stamped);
+            if groups.len() >= join_at {
+                join(&mut groups);
+                join_at = JOIN_FROM_GROUPS + 2 * groups.len();
+            }
+            Ok::<(), Error>(())
+        })?;
+        join(&mut groups);
+
+        let mut tally = self.tally();
+        for group in &groups {
+            tally.add(group.documents, || {
+                let orders = view.sort.fields().iter().map(|field| field.order);
+                serde_json::Value::from(sort_key_to_json(&group.key(), orders)).to_string()
+            });
+        }
+        let audit = tally.finish();
+        let fix = Fix::new(&Search::new("", view.sort.clone()), view.scheme.key_fields());
+        Ok(FileAudit {
+            fix: fix.filter(|_| !audit.safe),
+            audit,
+            stamped,
+            rejected: totals.rejected,
+        })
+    }
+}

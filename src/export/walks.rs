@@ -1,0 +1,82 @@
+//! An export by cursors that hold no state on a server. It can be resumed, and sees writes.
+
+use std::ops::RangeInclusive;
+
+use super::{
+    Destination, Event, Export, Exported, Output, Result,
+    checkpoint::{Checkpoint, Journal},
+    reconcile,
+};
+use crate::paging::{Cursor, Source};
+
+pub(crate) struct Walks<'a, S> {
+    pub strategy: &'static str,
+    /// Sources that share out the documents, each with its first cursor.
+    pub starts: Vec<(S, Cursor)>,
+    /// What must still be there for an earlier run to count, such as the uuids of indices.
+    pub origins: Vec<String>,
+    pub count: &'a dyn Fn() -> Result<u64>,
+    /// How many writes the source has ever taken, if it can tell.
+    pub writes: &'a dyn Fn() -> Result<Option<u64>>,
+}
+
+impl<S: Source + Send> Walks<'_, S> {
+    pub fn run(self, export: &Export<'_>, to: Destination<'_>) -> Result<Exported> {
+        let (sources, starts): (Vec<_>, Vec<_>) = self.starts.into_iter().unzip();
+        let mut start = Checkpoint::new(export.lines, starts, self.origins);
+        start.writes = (self.writes)()?;
+        start.counted = (self.count)()?;
+        let mut output = match to {
+            Destination::Resumable(path) => {
+                let journal = Journal::open(path, start, |note| export.tell(Event::Note(note)))?;
+                start = journal.checkpoint().clone();
+                Output::resumable(journal)
+            }
+            other => Output::open(other, export)?,
+        };
+        let Checkpoint { counted, documents: resumed, .. } = start;
+        export.tell(Event::Started { strategy: self.strategy, counted, resumed });
+
+        let unfinished = sources.into_iter().zip(start.cursors).enumerate();
+        let lanes = unfinished.filter_map(|(number, (source, cursor))| {
+            Some(export.lane(source, cursor?).map(|lane| (number, lane)))
+        });
+        let pumped = export.pump(lanes.collect::<Result<_>>()?, &mut output);
+        pumped.and(output.save())?;
+
+        let counts = [counted, (self.count)()?];
+        let writes =
+            (self.writes)()?.zip(start.writes).and_then(|(now, then)| now.checked_sub(then));
+        let documents = output.documents;
+        match reconcile(documents, allowed(counts, writes)) {
+            Ok(()) => output.commit()?,
+            Err(mismatch) => return output.discard().and(Err(mismatch)),
+        }
+        Ok(Exported { documents, counted, resumed, rejected: 0, strategy: self.strategy })
+    }
+}
+
+/// How many documents a sound walk can give between two counts.
+///
+/// A write costs the walk at most one document, and those that made the count grow cost it none.
+pub(crate) fn allowed([before, after]: [u64; 2], writes: Option<u64>) -> RangeInclusive<u64> {
+    let (fewer, more) = (before.min(after), before.max(after));
+    match writes.map(|writes| writes.max(more - fewer)) {
+        Some(writes) => more.saturating_sub(writes)..=fewer.saturating_add(writes),
+        None => fewer..=u64::MAX,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::allowed;
+
+    #[test]
+    fn only_writes_that_can_take_a_document_away_excuse_a_shortfall() {
+        assert_eq!(allowed([100, 100], Some(0)), 100..=100);
+        assert_eq!(allowed([100, 150], Some(50)), 100..=150);
+        assert_eq!(allowed([100, 90], Some(10)), 90..=100);
+        assert_eq!(allowed([100, 100], Some(6)), 94..=106);
+        assert_eq!(allowed([100, 90], None), 90..=u64::MAX);
+    }
+}
