@@ -180,6 +180,23 @@ fn a_block_that_comes_midway_stops_the_load_and_rejects_nothing() {
     });
 }
 
+#[test]
+fn a_document_that_a_pipeline_drops_is_not_counted_as_indexed() {
+    each_server(|site| {
+        site.send(
+            "PUT /_ingest/pipeline/~",
+            json!({"processors": [{"drop": {"if": "ctx.n == 1"}}]}),
+        );
+        site.send("PUT /~", json!({"settings": {"default_pipeline": "~"}}));
+        load(&site.url(), &numbered(3), &[])
+            .ends(1, "line 2: a pipeline of the index dropped it")
+            .ends(1, "2 indexed, 1 rejected");
+        let same_again = "{\"update\":{\"_id\":\"0\"}}\n{\"doc\":{\"id\":\"0\"}}\n";
+        load(&site.url(), same_again, &[]).ends(0, "1 indexed");
+        site.assert_stamped(2);
+    });
+}
+
 /// Starts a node on the data in `folder`, and gives its URL as soon as it has one.
 fn start_node(installation: &str, folder: &Path) -> (Process, String) {
     let ports = folder.join("logs/http.ports");

@@ -34,7 +34,14 @@ fn a_load_into_a_data_stream_doubles_nothing_even_after_a_rollover() {
         roll_over(site);
         load(&site.url(), &events(40), &[]).ends(0, "40 indexed (30 there already)");
         load(&site.url(), changed, &[]).ends(1, "has another document with this id");
-        site.assert_stamped(40);
+
+        // The pipeline prints documents anew, and they can still be compared.
+        install(site, &[]).succeeds();
+        let priced = r#"{"id":"priced","@timestamp":1,"price":1.10}"#;
+        load(&site.url(), priced, &[]).succeeds();
+        load(&site.url(), priced, &[]).ends(0, "1 there already");
+        load(&site.url(), changed, &[]).ends(1, "has another document with this id");
+        site.assert_stamped(41);
     });
 }
 

@@ -108,7 +108,10 @@ impl Rewriter<'_> {
                     self.pass_over(hit, format!("the server said {error}"));
                 }
                 // Someone else wrote or deleted it. If it still lacks a key, the next pass finds it.
-                Outcome::Refused(_) | Outcome::Conflict { .. } | Outcome::InDoubt => {}
+                Outcome::Refused(_)
+                | Outcome::Conflict { .. }
+                | Outcome::InDoubt
+                | Outcome::Noop => {}
             }
         }
         lock(&self.pass).stamped += stamped;

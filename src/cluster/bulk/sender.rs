@@ -12,7 +12,8 @@ use crate::cluster::{Client, Error, Request, Result, ServerError};
 const FAILURES_BEFORE_HALVING: u32 = 3;
 
 /// Without `status`, successful items would vanish and positions would no longer match.
-const REPLY_FILTER: &str = "error,items.*.status,items.*.error,items.*.failure_store";
+const REPLY_FILTER: &str =
+    "error,items.*.status,items.*.result,items.*.error,items.*.failure_store";
 
 #[derive(Clone, Copy)]
 pub(in crate::cluster) struct Operation<'a> {
@@ -25,6 +26,8 @@ pub(in crate::cluster) struct Operation<'a> {
 #[derive(Clone)]
 pub(in crate::cluster) enum Outcome {
     Done,
+    /// Nothing was written: an update changed nothing, or a pipeline dropped the document.
+    Noop,
     /// The server will not do it.
     Refused(ServerError),
     /// The document is not in the state that the operation requires. An earlier try whose reply
@@ -59,8 +62,17 @@ struct Item {
 #[derive(Deserialize)]
 struct ItemResult {
     status: u16,
+    result: Option<Effect>,
     error: Option<Box<Value>>,
     failure_store: Option<Box<str>>,
+}
+
+#[derive(PartialEq, Deserialize)]
+enum Effect {
+    #[serde(rename = "noop")]
+    Nothing,
+    #[serde(other)]
+    Other,
 }
 
 /// The operations of one call, by position.
@@ -192,6 +204,7 @@ impl ItemResult {
     fn outcome_without_error(&self) -> Outcome {
         let reason = match (self.status, self.failure_store.as_deref()) {
             (_, Some("used")) => "it went to the data stream's failure store",
+            _ if self.result == Some(Effect::Nothing) => return Outcome::Noop,
             // A delete that finds nothing has got what it wanted.
             (200..300 | 404, _) => return Outcome::Done,
             _ => "",

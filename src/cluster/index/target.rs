@@ -104,9 +104,12 @@ impl Index {
         self.setting("index.final_pipeline").filter(|&name| name != "_none")
     }
 
+    pub fn default_pipeline(&self) -> Option<&str> {
+        self.setting("index.default_pipeline").filter(|&name| name != "_none")
+    }
+
     pub fn has_pipeline(&self) -> bool {
-        let default = self.setting("index.default_pipeline").filter(|&name| name != "_none");
-        default.or(self.final_pipeline()).is_some()
+        self.default_pipeline().or(self.final_pipeline()).is_some()
     }
 
     /// Whether the server derives each `_id` from the document.

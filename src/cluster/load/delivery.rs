@@ -20,6 +20,9 @@ use crate::{
     parallel::lock,
 };
 
+const IN_DOUBT: &str = "the reply to this scripted update was lost; see whether it took effect \
+    before you send it again";
+
 /// The input that a batch is from.
 pub(super) struct Origin {
     pub name: String,
@@ -119,10 +122,12 @@ impl Delivery<'_, '_> {
         for (&(at, _), outcome) in sent.iter().zip(&outcomes) {
             fates[at] = match outcome {
                 Outcome::Done => continue,
-                Outcome::Refused(error) | Outcome::Conflict { error, .. } => Fate::Refused(format!("the server said {error}")),
-                Outcome::InDoubt => Fate::Refused(
-                    "the reply to this scripted update was lost; see whether it took effect before you send it again".into(),
-                ),
+                Outcome::Noop if wave[at].verb == Verb::Update => continue,
+                Outcome::Noop => Fate::Refused("a pipeline of the index dropped it".into()),
+                Outcome::Refused(error) | Outcome::Conflict { error, .. } => {
+                    Fate::Refused(format!("the server said {error}"))
+                }
+                Outcome::InDoubt => Fate::Refused(IN_DOUBT.into()),
             };
             if let (Outcome::Conflict { index: Some(index), .. }, Verb::Index | Verb::Create) =
                 (outcome, wave[at].verb)

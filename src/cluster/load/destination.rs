@@ -10,7 +10,8 @@ use crate::{
     Scheme,
     cluster::{
         Client, Refusal, Request, Result,
-        index::{SchemeRecord, Target, check_keys, check_names},
+        index::{Index, SchemeRecord, Target, check_keys, check_names},
+        install::users_final_pipeline,
     },
 };
 
@@ -21,6 +22,8 @@ pub(super) struct Destination<'a> {
     client: &'a Client,
     target: Target,
     record: SchemeRecord,
+    /// The indices that may store other values than they are sent.
+    altering: HashSet<String>,
 }
 
 /// A document that is there already.
@@ -53,7 +56,9 @@ impl<'a> Destination<'a> {
         check_keys(client, &target, scheme, &record)?;
         check_names(client, &target, scheme, id_fields)?;
         requests.iter().try_for_each(|request| client.change(request))?;
-        Ok(Self { client, target, record })
+        let altering = target.indices.iter().filter(|index| alters_documents(client, index));
+        let altering = altering.map(|index| index.name.clone()).collect();
+        Ok(Self { client, target, record, altering })
     }
 
     /// Refuses a further input whose keys the index's record would not explain.
@@ -82,11 +87,8 @@ impl<'a> Destination<'a> {
 
     /// Whether a stored document is the one that was sent, as far as anyone can tell.
     pub fn is_same(&self, stored: &Stored, write: &Write) -> bool {
-        let is_altered = self.target.index(&stored.index).is_some_and(|index| {
-            index.has_pipeline() || index.source_filter().is_some() || index.source_is_rebuilt()
-        });
         let parse = |text| serde_json::from_slice::<Value>(text).ok();
-        is_altered
+        self.altering.contains(&stored.index)
             || stored.source.as_ref().map(String::as_bytes).is_some_and(|source| {
                 source == write.document
                     || parse(source).is_some_and(|stored| Some(stored) == parse(&write.document))
@@ -168,6 +170,14 @@ impl<'a> Destination<'a> {
             Ok(stored.collect())
         })
     }
+}
+
+/// Our own pipeline changes no value. One that this account may not read could do anything.
+fn alters_documents(client: &Client, index: &Index) -> bool {
+    index.source_filter().is_some()
+        || index.source_is_rebuilt()
+        || index.default_pipeline().is_some()
+        || !matches!(users_final_pipeline(client, index), Ok(None))
 }
 
 /// Whatever the id fields, `load` makes them the `_id`, so a record that says `_id` stays true.
