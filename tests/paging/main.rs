@@ -1,0 +1,19 @@
+//! `page`, `audit` and `export`, on files and on the real servers that `scripts/with-servers` starts.
+
+#![cfg(feature = "cli")]
+
+mod audit;
+mod cities;
+mod cursors;
+mod elasticsearch;
+mod export;
+mod faults;
+mod files;
+mod hard_cases;
+mod model;
+mod random;
+mod resume;
+#[allow(dead_code, unused_imports, reason = "the tests of the cluster commands use the rest")]
+#[path = "../cluster/support/mod.rs"]
+mod support;
+mod walking;
