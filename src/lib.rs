@@ -23,6 +23,8 @@ pub mod hashers;
 pub mod input;
 mod json;
 pub mod key;
+#[cfg(feature = "mongodb")]
+pub mod mongo;
 mod output;
 pub mod paging;
 mod parallel;

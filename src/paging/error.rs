@@ -58,6 +58,9 @@ pub enum Error {
     /// The reply is an error, or does not answer the request.
     #[error("the reply is no page: {0}")]
     BadReply(String),
+    /// There is no such page, or the page index cannot be used.
+    #[error(transparent)]
+    Number(#[from] super::NumberError),
     /// A file could not be read, or has a bad record.
     #[error(transparent)]
     Input(#[from] InputError),

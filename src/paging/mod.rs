@@ -21,6 +21,7 @@
 mod cursor;
 mod error;
 pub(crate) mod file;
+mod numbers;
 mod pager;
 mod query;
 pub(crate) mod search;
@@ -30,6 +31,9 @@ mod source;
 pub use cursor::{Binding, Cursor, Direction, Position};
 pub use error::{Error, Result};
 pub use file::{FileSource, FileView};
+pub use numbers::{
+    Accuracy, KeySlices, Nearby, NumberError, NumberedPage, PageIndex, Revision, Total,
+};
 pub use pager::{Page, Pager, Seek, Walk};
 pub use query::Query;
 pub use search::{Answer, Search, SearchRequest, TieOrder};

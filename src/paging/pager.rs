@@ -78,6 +78,11 @@ impl<S: Source> Pager<S> {
         &self.source
     }
 
+    /// The number of documents on a page.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
     /// The first page.
     pub fn first(&self) -> Result<Page> {
         self.page(Seek::First)

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use super::{Binding, Cursor, Error, Position, Result};
+use super::{Binding, Cursor, Error, KeySlices, Position, Result, Revision, Total};
 
 /// Documents in a total order. A source is made for one query and one sort, and ends that sort with
 /// whatever makes it unique.
@@ -20,6 +20,32 @@ pub trait Source {
 
     /// Frees what a context holds on a server. If that fails, it is left to expire.
     fn release(&self, _context: &[u8]) {}
+
+    /// A context that never expires and gives the same order each time, if the source has one.
+    /// Page numbers are counted in it.
+    fn lasting_context(&self) -> Result<Option<Vec<u8>>> {
+        Ok(Some(Vec::new()))
+    }
+
+    /// The most hits without documents that one request should ask for.
+    fn longest_stride(&self) -> usize {
+        5000
+    }
+
+    /// A cheap sign of the source's state, by which a page index is found to be stale.
+    fn revision(&self) -> Result<Option<Revision>> {
+        Ok(None)
+    }
+
+    /// The number of documents, or a lower bound past `cap` where that is cheaper.
+    fn count_up_to(&self, _cap: u64) -> Result<Total> {
+        Ok(Total::Exact { value: self.count(&[])? })
+    }
+
+    /// The number of documents in each slice, if all have keys and those are a fair sample.
+    fn count_slices(&self, _slices: KeySlices) -> Result<Option<Vec<u64>>> {
+        Ok(None)
+    }
 }
 
 impl<S: Source + ?Sized> Source for &S {
@@ -37,6 +63,26 @@ impl<S: Source + ?Sized> Source for &S {
 
     fn release(&self, context: &[u8]) {
         (**self).release(context);
+    }
+
+    fn lasting_context(&self) -> Result<Option<Vec<u8>>> {
+        (**self).lasting_context()
+    }
+
+    fn longest_stride(&self) -> usize {
+        (**self).longest_stride()
+    }
+
+    fn revision(&self) -> Result<Option<Revision>> {
+        (**self).revision()
+    }
+
+    fn count_up_to(&self, cap: u64) -> Result<Total> {
+        (**self).count_up_to(cap)
+    }
+
+    fn count_slices(&self, slices: KeySlices) -> Result<Option<Vec<u64>>> {
+        (**self).count_slices(slices)
     }
 }
 

@@ -1,0 +1,65 @@
+//! From a connection string to a database.
+
+use std::time::Duration;
+
+use mongodb::{
+    options::{ClientOptions, ConnectionString},
+    sync::{Client, Database},
+};
+
+use super::Error;
+use crate::paging::Result;
+
+/// The driver's own 30 seconds look like a hang.
+const SERVER_SELECTION_TIMEOUT: Duration = Duration::from_secs(10);
+
+const URL_FORM: &str = "mongodb://[USER:PASSWORD@]HOST[:PORT]/DATABASE[?OPTIONS]";
+
+/// Credentials that are kept out of the URL. Each part that is given replaces the URL's.
+#[derive(Clone, Copy, Default)]
+pub struct Login<'a> {
+    /// The user's name.
+    pub user: Option<&'a str>,
+    /// The password. It is used only if there is a user.
+    pub password: Option<&'a str>,
+}
+
+/// The database that a connection string names. The first request makes the connection.
+///
+/// A program that has a client of its own passes any [`Database`] of that instead.
+pub fn connect(url: &str, login: Login<'_>) -> Result<Database> {
+    let parsed = ConnectionString::parse(url).map_err(|error| bad_url(url, &error))?;
+    let name = parsed.default_database.clone();
+    let name = name.ok_or_else(|| Error::BadUrl(format!("names no database; write {URL_FORM}")))?;
+    let mut options = ClientOptions::parse(parsed).run()?;
+    options.server_selection_timeout.get_or_insert(SERVER_SELECTION_TIMEOUT);
+    options.app_name.get_or_insert_with(|| "tiebreak".into());
+    if let Some(user) = login.user {
+        let credential = options.credential.get_or_insert_default();
+        credential.username = Some(user.into());
+        credential.source.get_or_insert_with(|| auth_source(url).unwrap_or(&name).into());
+    }
+    if let (Some(credential), Some(password)) = (&mut options.credential, login.password) {
+        credential.password = Some(password.into());
+    }
+    Ok(Client::with_options(options)?.database(&name))
+}
+
+/// The driver drops this option from a URL that has no user.
+fn auth_source(url: &str) -> Option<&str> {
+    let options = url.split_once('?')?.1.split('&').filter_map(|option| option.split_once('='));
+    options.into_iter().find(|(name, _)| name.eq_ignore_ascii_case("authSource")).map(|(_, value)| value)
+}
+
+fn bad_url(url: &str, error: &mongodb::error::Error) -> Error {
+    let reason = error.kind.to_string();
+    if url.starts_with("mongodb+srv://") && reason.contains("dns-resolver") {
+        return Error::BadUrl(
+            "starts with mongodb+srv://, which this build lacks; list the hosts after mongodb://, or build with --features mongodb,mongodb/dns-resolver".into(),
+        );
+    }
+    // The driver quotes what it cannot read, and in a URL with a mistake any part may be a secret.
+    Error::BadUrl(format!(
+        "cannot be read; write {URL_FORM}, check the options, and percent-encode any of : / ? # [ ] @ % in the user and the password"
+    ))
+}

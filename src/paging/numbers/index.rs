@@ -1,0 +1,110 @@
+//! The page index: the position of every so-manyth document.
+
+use std::ops::Range;
+
+use super::{NumberError, jump::pages_of, staleness::Mark, trail::Trail};
+use crate::paging::{Binding, Cursor, Direction, Position, Result, Source};
+
+/// Anchors from which [`Pager::indexed`](crate::paging::Pager::indexed) reaches any page in at most
+/// two requests. It is a plain value: keep [its bytes](Self::to_bytes) in any file or cache.
+///
+/// ```
+/// use tiebreak::{Input, paging::{FileView, PageIndex, Pager}};
+///
+/// let lines: String = (1..=5000).map(|id| format!("{{\"id\":{id}}}\n")).collect();
+/// let source = FileView::new("ids", "id".parse()?).open(Input::reader("ids", lines.as_bytes()))?;
+/// let cached = PageIndex::build(&source)?.to_bytes();
+///
+/// let index = PageIndex::from_bytes(&cached)?;
+/// let found = Pager::new(&source, 20)?.indexed(&index, 123)?;
+/// assert_eq!((found.page.hits[0].id.as_str(), found.pages), ("2441", Some(250)));
+/// # Ok::<(), tiebreak::paging::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PageIndex {
+    pub(super) binding: Binding,
+    pub(super) documents: u64,
+    pub(super) spacing: u64,
+    /// The source's revision before the pass, if it has one.
+    pub(super) mark: Option<Mark>,
+    pub(super) context: Vec<u8>,
+    /// The positions of documents `spacing`, `2 * spacing` and so on, counted from 1.
+    pub(super) anchors: Vec<Position>,
+}
+
+impl PageIndex {
+    /// The default number of documents from one anchor to the next.
+    pub const SPACING: u64 = 1000;
+
+    /// Makes one pass over the source's sort values. To refresh an index, build it again.
+    pub fn build(source: &impl Source) -> Result<Self> {
+        Self::build_with(source, Self::SPACING.min(source.longest_stride() as u64), |_| ())
+    }
+
+    /// As [`build`](Self::build), with an anchor every `spacing` documents. Closer anchors make
+    /// pages faster and the index larger. `progress` is told of each further stretch of documents.
+    pub fn build_with(source: &impl Source, spacing: u64, mut progress: impl FnMut(u64)) -> Result<Self> {
+        // No page is further than half the spacing from an anchor.
+        let widest = (source.longest_stride() as u64).saturating_mul(2);
+        if !(1..=widest).contains(&spacing) {
+            return Err(NumberError::BadSpacing(widest).into());
+        }
+        // Taken first, so that a write during the pass shows as staleness.
+        let mark = source.revision()?.map(|revision| revision.mark);
+        let context = source.lasting_context()?.ok_or(NumberError::Perishable)?;
+        let empty = Self::of_ends(source.binding(), context, 0);
+        let mut anchors = Vec::new();
+        let documents = Trail::new(source, empty.start()).pass(u64::MAX, |passed, position| {
+            if passed.is_multiple_of(spacing) {
+                anchors.push(position.clone());
+                progress(spacing);
+            }
+        })?;
+        Ok(Self { documents, spacing, mark, anchors, ..empty })
+    }
+
+    /// An index with no anchors, so that every page is reached from an end.
+    pub(super) fn of_ends(binding: Binding, context: Vec<u8>, documents: u64) -> Self {
+        Self { binding, documents, spacing: u64::MAX, mark: None, context, anchors: Vec::new() }
+    }
+
+    pub(super) fn start(&self) -> Cursor {
+        Cursor { context: self.context.clone(), ..Cursor::start(self.binding, Direction::Forward) }
+    }
+
+    /// The number of documents when it was built.
+    pub fn documents(&self) -> u64 {
+        self.documents
+    }
+
+    /// The number of pages of `size` documents when it was built. No documents make one page.
+    pub fn pages(&self, size: usize) -> u64 {
+        pages_of(self.documents, size as u64)
+    }
+
+    /// The number of documents from one anchor to the next.
+    pub fn spacing(&self) -> u64 {
+        self.spacing
+    }
+
+    /// Fails unless it was built from this source, with this query and sort.
+    pub fn check(&self, source: &impl Source) -> Result<()> {
+        if self.binding == source.binding() { Ok(()) } else { Err(NumberError::ForeignIndex.into()) }
+    }
+
+    /// The cursor nearest to the documents at `offsets`, and how many lie between.
+    pub(super) fn approach(&self, offsets: Range<u64>) -> (Cursor, u64) {
+        let anchor = |number: u64| self.anchors.get(usize::try_from(number.checked_sub(1)?).ok()?);
+        let (behind, ahead) = (offsets.start / self.spacing, offsets.end / self.spacing + 1);
+        let forward = offsets.start % self.spacing;
+        // A cursor excludes its own document, and the source's end has none.
+        let limit = anchor(ahead).map_or(self.documents, |_| ahead * self.spacing - 1);
+        let backward = limit - offsets.end;
+        let (direction, number, distance) = if forward <= backward {
+            (Direction::Forward, behind, forward)
+        } else {
+            (Direction::Backward, ahead, backward)
+        };
+        (Cursor { direction, position: anchor(number).cloned(), ..self.start() }, distance)
+    }
+}

@@ -1,0 +1,74 @@
+//! Page N, reached from the nearest known place: an end of the source, or an anchor.
+
+use serde::Serialize;
+
+use super::{NumberError, PageIndex, trail::Trail};
+use crate::paging::{Direction, Page, Pager, Result, Source};
+
+/// A page that was reached by its number. Its cursors are as exact as any others.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct NumberedPage {
+    /// The documents and cursors.
+    #[serde(flatten)]
+    pub page: Page,
+    /// Its number, from 1.
+    #[serde(rename = "page")]
+    pub number: u64,
+    /// The number of pages, unless the page was reached without counting them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pages: Option<u64>,
+}
+
+impl<S: Source> Pager<S> {
+    /// Page `number`, from 1. It walks over sort values from the nearer end, so its cost grows with
+    /// the distance. An empty source has one page.
+    pub fn numbered(&self, number: u64) -> Result<NumberedPage> {
+        let (source, size) = (self.source(), self.size() as u64);
+        let before = number.checked_sub(1).ok_or(NumberError::PageZero)?.saturating_mul(size);
+        let context = source.lasting_context()?.unwrap_or_default();
+        let mut ends = PageIndex::of_ends(source.binding(), context, 0);
+        if before > source.longest_stride() as u64 {
+            ends.documents = source.count(&ends.context)?;
+            return self.indexed(&ends, number);
+        }
+        // One request gets there, which is cheaper than a count.
+        let mut trail = Trail::new(source, ends.start());
+        let passed = trail.skip(before)?;
+        if trail.is_at_end {
+            return Err(NumberError::PastEnd { page: number, pages: pages_of(passed, size) }.into());
+        }
+        let page = trail.page(self.size())?;
+        Ok(NumberedPage { pages: page.next.is_none().then_some(number), page, number })
+    }
+
+    /// Page `number`, from 1, in at most two requests. One index serves every page size.
+    ///
+    /// After writes the page is still an unbroken run of documents with exact cursors, but its
+    /// number is that of the time when the index was built: see [`PageIndex::accuracy`].
+    pub fn indexed(&self, index: &PageIndex, number: u64) -> Result<NumberedPage> {
+        index.check(self.source())?;
+        let (size, pages) = (self.size() as u64, index.pages(self.size()));
+        if number == 0 {
+            return Err(NumberError::PageZero.into());
+        } else if number > pages {
+            return Err(NumberError::PastEnd { page: number, pages }.into());
+        }
+        let start = (number - 1) * size;
+        let end = start.saturating_add(size).min(index.documents());
+        let (cursor, distance) = index.approach(start..end);
+        let size = if cursor.direction == Direction::Forward { size } else { end - start };
+
+        let mut trail = Trail::new(self.source(), cursor);
+        trail.skip(distance)?;
+        let page = if trail.is_at_end { None } else { Some(trail.page(size as usize)?) };
+        match page.filter(|page| number == 1 || !page.hits.is_empty()) {
+            Some(page) => Ok(NumberedPage { page, number, pages: Some(pages) }),
+            None => Err(NumberError::Vanished(number).into()),
+        }
+    }
+}
+
+pub(super) fn pages_of(documents: u64, size: u64) -> u64 {
+    documents.div_ceil(size.max(1)).max(1)
+}
