@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Index, Target};
 use crate::{
-    Builtin, Scheme,
+    Builtin, Layout, Scheme,
     cluster::{Client, Refusal, Result},
     key::FORMAT_VERSION,
     text::quoted,
@@ -59,7 +59,15 @@ impl SchemeRecord {
         self.id == ["_id"]
     }
 
-    fn scheme(&self) -> Result<Scheme, Box<dyn std::error::Error>> {
+    /// Whether `next` may take this record's place: a pair, in fields of its own, after a single
+    /// key. The old keys stay where they are.
+    pub fn gives_way_to(&self, next: &Self) -> bool {
+        self.layout == Layout::Single.to_string()
+            && next.layout == Layout::Pair.to_string()
+            && !matches!(self.field.strip_prefix(&next.field), Some("" | "2"))
+    }
+
+    pub fn scheme(&self) -> Result<Scheme, Box<dyn std::error::Error>> {
         let builder = Scheme::builder().ids(&self.id).field(&self.field);
         Ok(builder.hasher(self.hash.parse::<Builtin>()?).layout(self.layout.parse()?).build()?)
     }
