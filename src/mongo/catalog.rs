@@ -40,7 +40,8 @@ impl Catalog {
             return Ok(Self { is_view: false, is_clustered, collation });
         };
         let advice = "page the collection under it, or copy it to one with $out";
-        let stages = options.get_array("pipeline").into_iter().flatten().filter_map(Bson::as_document);
+        let stages =
+            options.get_array("pipeline").into_iter().flatten().filter_map(Bson::as_document);
         if let Some((stage, _)) = stages.flatten().find(|(stage, body)| !keeps_ids(stage, body)) {
             return refuse(&format!("a view with a {stage} stage"), advice);
         }
@@ -61,7 +62,10 @@ fn keeps_ids(stage: &str, body: &Bson) -> bool {
         ("$match" | "$sort", _) => true,
         ("$set" | "$addFields", Bson::Document(fields)) => !fields.keys().any(|path| is_id(path)),
         ("$project", Bson::Document(fields)) => fields.iter().all(|(path, value)| {
-            let is_kept = matches!(value, Bson::Boolean(true) | Bson::Int32(1) | Bson::Int64(1) | Bson::Double(1.0));
+            let is_kept = matches!(
+                value,
+                Bson::Boolean(true) | Bson::Int32(1) | Bson::Int64(1) | Bson::Double(1.0)
+            );
             !is_id(path) || (path == "_id" && is_kept)
         }),
         ("$lookup", Bson::Document(lookup)) => lookup.get("as").is_some_and(is_other),

@@ -1,9 +1,9 @@
 //! From a connection string to a database.
 
-use std::time::Duration;
+use std::{path::PathBuf, time::Duration};
 
 use mongodb::{
-    options::{ClientOptions, ConnectionString},
+    options::{ClientOptions, ConnectionString, Tls, TlsOptions},
     sync::{Client, Database},
 };
 
@@ -15,19 +15,24 @@ const SERVER_SELECTION_TIMEOUT: Duration = Duration::from_secs(10);
 
 const URL_FORM: &str = "mongodb://[USER:PASSWORD@]HOST[:PORT]/DATABASE[?OPTIONS]";
 
-/// Credentials that are kept out of the URL. Each part that is given replaces the URL's.
-#[derive(Clone, Copy, Default)]
-pub struct Login<'a> {
+/// Credentials that are kept out of the URL. Each that is given replaces the URL's.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct Login {
     /// The user's name.
-    pub user: Option<&'a str>,
+    pub user: Option<String>,
     /// The password. It is used only if there is a user.
-    pub password: Option<&'a str>,
+    pub password: Option<String>,
+    /// The authorities to trust, in PEM. It turns TLS on.
+    pub ca_file: Option<PathBuf>,
+    /// A client certificate and its key, in PEM. It turns TLS on.
+    pub certificate_file: Option<PathBuf>,
 }
 
 /// The database that a connection string names. The first request makes the connection.
 ///
 /// A program that has a client of its own passes any [`Database`] of that instead.
-pub fn connect(url: &str, login: Login<'_>) -> Result<Database> {
+pub fn connect(url: &str, login: Login) -> Result<Database> {
     let parsed = ConnectionString::parse(url).map_err(|error| bad_url(url, &error))?;
     let name = parsed.default_database.clone();
     let name = name.ok_or_else(|| Error::BadUrl(format!("names no database; write {URL_FORM}")))?;
@@ -36,11 +41,20 @@ pub fn connect(url: &str, login: Login<'_>) -> Result<Database> {
     options.app_name.get_or_insert_with(|| "tiebreak".into());
     if let Some(user) = login.user {
         let credential = options.credential.get_or_insert_default();
-        credential.username = Some(user.into());
+        credential.username = Some(user);
         credential.source.get_or_insert_with(|| auth_source(url).unwrap_or(&name).into());
     }
     if let (Some(credential), Some(password)) = (&mut options.credential, login.password) {
-        credential.password = Some(password.into());
+        credential.password = Some(password);
+    }
+    if login.ca_file.is_some() || login.certificate_file.is_some() {
+        let mut tls = match options.tls {
+            Some(Tls::Enabled(tls)) => tls,
+            _ => TlsOptions::default(),
+        };
+        tls.ca_file_path = login.ca_file.or(tls.ca_file_path);
+        tls.cert_key_file_path = login.certificate_file.or(tls.cert_key_file_path);
+        options.tls = Some(Tls::Enabled(tls));
     }
     Ok(Client::with_options(options)?.database(&name))
 }
@@ -48,7 +62,10 @@ pub fn connect(url: &str, login: Login<'_>) -> Result<Database> {
 /// The driver drops this option from a URL that has no user.
 fn auth_source(url: &str) -> Option<&str> {
     let options = url.split_once('?')?.1.split('&').filter_map(|option| option.split_once('='));
-    options.into_iter().find(|(name, _)| name.eq_ignore_ascii_case("authSource")).map(|(_, value)| value)
+    options
+        .into_iter()
+        .find(|(name, _)| name.eq_ignore_ascii_case("authSource"))
+        .map(|(_, value)| value)
 }
 
 fn bad_url(url: &str, error: &mongodb::error::Error) -> Error {

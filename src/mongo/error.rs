@@ -18,10 +18,16 @@ pub enum Error {
     )]
     Unreachable(String),
     /// The server refused the credentials, or what they may do.
-    #[error("MongoDB refused access: {0}; check the user, the password and authSource. The role `read` is enough")]
+    #[error(
+        "MongoDB refused access: {0}; check the user, the password and authSource. The role `read` is enough"
+    )]
     Denied(String),
     /// The database has no such collection.
-    #[error("the database {} has no collection {}; check both names", quoted(database), quoted(name))]
+    #[error(
+        "the database {} has no collection {}; check both names",
+        quoted(database),
+        quoted(name)
+    )]
     NoSuchCollection {
         /// The database.
         database: String,
@@ -29,7 +35,10 @@ pub enum Error {
         name: String,
     },
     /// Nothing makes `_id` unique there, so no order is total.
-    #[error("{} is {kind}, where _id may repeat or be absent, so pages could skip documents; {advice}", quoted(name))]
+    #[error(
+        "{} is {kind}, where _id may repeat or be absent, so pages could skip documents; {advice}",
+        quoted(name)
+    )]
     NoUniqueId {
         /// The view or collection.
         name: String,
@@ -39,7 +48,9 @@ pub enum Error {
         advice: &'static str,
     },
     /// A stored document is not valid BSON, as when a string is not UTF-8.
-    #[error("the document with _id {id} cannot be read: {reason}; repair it, or leave it out with a query")]
+    #[error(
+        "the document with _id {id} cannot be read: {reason}; repair it, or leave it out with a query"
+    )]
     BadDocument {
         /// Its `_id`, as Extended JSON.
         id: String,
@@ -65,7 +76,9 @@ impl From<mongodb::error::Error> for Error {
     fn from(error: mongodb::error::Error) -> Self {
         match *error.kind {
             ErrorKind::ServerSelection { message, .. } => Self::Unreachable(failures_in(&message)),
-            ErrorKind::Authentication { message, .. } => Self::Denied(message.trim_end_matches('.').into()),
+            ErrorKind::Authentication { message, .. } => {
+                Self::Denied(message.trim_end_matches('.').into())
+            }
             ErrorKind::Command(error) if error.code == UNAUTHORIZED => Self::Denied(error.message),
             ErrorKind::Command(error) => Self::Server { code: error.code, message: error.message },
             kind => Self::Driver(kind.to_string()),

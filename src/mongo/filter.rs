@@ -25,7 +25,11 @@ pub struct Filter(pub(super) Document);
 impl Filter {
     /// The matches that also match `other`.
     pub(super) fn and(&self, other: Document) -> Document {
-        if self.0.is_empty() { other } else { doc! {"$and": [&self.0, other]} }
+        if self.0.is_empty() {
+            other
+        } else {
+            doc! {"$and": [&self.0, other]}
+        }
     }
 
     /// The one value that all matches have in this field, if the filter says so plainly.
@@ -61,13 +65,16 @@ impl FromStr for Filter {
 
     fn from_str(text: &str) -> Result<Self> {
         let bad = |reason: String| {
-            Error::BadQuery(format!(r#"{reason}; a collection takes a MongoDB filter, such as {{"status":"new"}}"#))
+            Error::BadQuery(format!(
+                r#"{reason}; a collection takes a MongoDB filter, such as {{"status":"new"}}"#
+            ))
         };
         let filter: Document = serde_json::from_str(text)
             .map_err(|error| bad(format!("is not an object of Extended JSON: {error}")))?;
         let is_foreign = |(name, value): (&String, &Bson)| {
             let lacks_operators = |inner: &Document| inner.keys().all(|key| !key.starts_with('$'));
-            FOREIGN_CLAUSES.contains(&name.as_str()) && value.as_document().is_some_and(lacks_operators)
+            FOREIGN_CLAUSES.contains(&name.as_str())
+                && value.as_document().is_some_and(lacks_operators)
         };
         if filter.len() == 1 && filter.iter().any(is_foreign) {
             return Err(bad("is a clause of Elasticsearch (to match an object, use $eq)".into()));

@@ -25,7 +25,12 @@ pub(super) struct FittingIndex {
 
 impl FittingIndex {
     /// `entry` is one of `listIndexes`.
-    pub fn new(entry: &Document, order: &TotalOrder, filter: &Filter, collation: Option<&Document>) -> Option<Self> {
+    pub fn new(
+        entry: &Document,
+        order: &TotalOrder,
+        filter: &Filter,
+        collation: Option<&Document>,
+    ) -> Option<Self> {
         // The server obeys a hint even when the index lacks some of the matches.
         let is_set = |option| entry.get(option).is_some_and(|value| value != &Bson::Boolean(false));
         if ["partialFilterExpression", "sparse", "hidden", "clustered"].into_iter().any(is_set)
@@ -34,14 +39,20 @@ impl FittingIndex {
             return None;
         }
         let keys = entry.get_document("key").ok()?.iter();
-        let keys: Vec<_> = keys.map(|(name, kind)| Some((name.clone(), sign(kind)?))).collect::<Option<_>>()?;
+        let keys: Vec<_> =
+            keys.map(|(name, kind)| Some((name.clone(), sign(kind)?))).collect::<Option<_>>()?;
         let (leading, sorted) = keys.split_at(keys.len().checked_sub(order.names().count())?);
         let sorted = || sorted.iter().map(|(name, sign)| (name.as_str(), *sign));
         let along = [Direction::Forward, Direction::Backward]
             .into_iter()
             .find(|&direction| order.signs(direction).eq(sorted()))?;
-        let pinned = leading.iter().map(|(name, _)| filter.pinned(name).cloned()).collect::<Option<_>>()?;
+        let pinned =
+            leading.iter().map(|(name, _)| filter.pinned(name).cloned()).collect::<Option<_>>()?;
         Some(Self { name: entry.get_str("name").ok()?.into(), keys, pinned, along })
+    }
+
+    pub fn fields(&self) -> impl Iterator<Item = &String> {
+        self.keys.iter().map(|(name, _)| name)
     }
 
     /// `min` is inclusive, and `max` is not.
@@ -53,14 +64,17 @@ impl FittingIndex {
     pub fn steer(&self, options: &mut FindOptions, from: Option<&[Bson]>, direction: Direction) {
         let flip = if direction == self.along { 1 } else { -1 };
         options.hint = Some(Hint::Name(self.name.clone()));
-        options.sort = Some(self.keys.iter().map(|(name, sign)| (name.clone(), (sign * flip).into())).collect());
+        options.sort = Some(
+            self.keys.iter().map(|(name, sign)| (name.clone(), (sign * flip).into())).collect(),
+        );
         let Some(from) = from else { return };
 
         let key = |rest: &[Bson]| -> Document {
             let values = self.pinned.iter().chain(rest).cloned();
             self.keys.iter().map(|(name, _)| name.clone()).zip(values).collect()
         };
-        let extreme = |(_, sign): &(_, i32)| if sign * flip > 0 { Bson::MaxKey } else { Bson::MinKey };
+        let extreme =
+            |(_, sign): &(_, i32)| if sign * flip > 0 { Bson::MaxKey } else { Bson::MinKey };
         let far: Vec<_> = self.keys[self.pinned.len()..].iter().map(extreme).collect();
         let (near, far) = (Some(key(from)), (!self.pinned.is_empty()).then(|| key(&far)));
         (options.min, options.max) = if flip > 0 { (near, far) } else { (far, near) };
@@ -102,7 +116,11 @@ pub struct MissingIndex {
 }
 
 impl MissingIndex {
-    pub(super) fn new<'a>(collection: &str, pinned: impl Iterator<Item = &'a str>, order: &'a TotalOrder) -> Self {
+    pub(super) fn new<'a>(
+        collection: &str,
+        pinned: impl Iterator<Item = &'a str>,
+        order: &'a TotalOrder,
+    ) -> Self {
         let mut keys = doc! {};
         let leading = pinned.filter(|name| !order.sort().has(name)).map(|name| (name, 1));
         for (name, sign) in leading.chain(order.signs(Direction::Forward)) {

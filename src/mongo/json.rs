@@ -46,7 +46,9 @@ impl Serialize for Extended<'_> {
             RawBsonRef::Boolean(value) => to.serialize_bool(value),
             RawBsonRef::String(text) => to.serialize_str(text),
             RawBsonRef::Int32(number) => to.serialize_i32(number),
-            RawBsonRef::Int64(number) => wrap(to, "$numberLong", itoa::Buffer::new().format(number)),
+            RawBsonRef::Int64(number) => {
+                wrap(to, "$numberLong", itoa::Buffer::new().format(number))
+            }
             RawBsonRef::Double(f64::INFINITY) => wrap(to, "$numberDouble", "Infinity"),
             RawBsonRef::Double(f64::NEG_INFINITY) => wrap(to, "$numberDouble", "-Infinity"),
             RawBsonRef::Double(number) if number.is_nan() => wrap(to, "$numberDouble", "NaN"),
@@ -60,16 +62,21 @@ impl Serialize for Extended<'_> {
                 millis => wrap(to, "$date", Extended(RawBsonRef::Int64(millis))),
             },
             RawBsonRef::Binary(binary) => match (binary.subtype, binary.bytes.try_into()) {
-                (BinarySubtype::Uuid, Ok(bytes)) => wrap(to, "$uuid", Uuid::from_bytes(bytes).to_string()),
+                (BinarySubtype::Uuid, Ok(bytes)) => {
+                    wrap(to, "$uuid", Uuid::from_bytes(bytes).to_string())
+                }
                 (subtype, _) => {
                     let base64 = BASE64_STANDARD.encode(binary.bytes);
                     let subtype = format!("{:02x}", u8::from(subtype));
                     wrap(to, "$binary", json!({"base64": base64, "subType": subtype}))
                 }
             },
-            RawBsonRef::Timestamp(at) => wrap(to, "$timestamp", json!({"t": at.time, "i": at.increment})),
+            RawBsonRef::Timestamp(at) => {
+                wrap(to, "$timestamp", json!({"t": at.time, "i": at.increment}))
+            }
             RawBsonRef::RegularExpression(regex) => {
-                let regex = json!({"pattern": regex.pattern.as_str(), "options": regex.options.as_str()});
+                let regex =
+                    json!({"pattern": regex.pattern.as_str(), "options": regex.options.as_str()});
                 wrap(to, "$regularExpression", regex)
             }
             RawBsonRef::JavaScriptCode(code) => wrap(to, "$code", code),

@@ -18,7 +18,10 @@ impl TotalOrder {
     pub fn new(sort: &Sort) -> Result<Self> {
         let mut kept = Sort::default();
         for SortField { name, order } in sort.fields() {
-            if name.split('.').any(|part| part.is_empty() || part.starts_with('$') || part.contains('\0')) {
+            if name
+                .split('.')
+                .any(|part| part.is_empty() || part.starts_with('$') || part.contains('\0'))
+            {
                 let reason = "a part of its path is empty, starts with $ or holds a NUL".into();
                 return Err(Error::Unsortable { field: name.clone(), reason });
             }
@@ -48,7 +51,10 @@ impl TotalOrder {
     /// Keeps what positions are made of, which an index can give without reading documents.
     pub fn projection(&self) -> Document {
         let is_inside_another = |name: &str| parents(name).any(|parent| self.0.has(parent));
-        self.names().filter(|name| !is_inside_another(name)).map(|name| (name.into(), 1.into())).collect()
+        self.names()
+            .filter(|name| !is_inside_another(name))
+            .map(|name| (name.into(), 1.into()))
+            .collect()
     }
 
     pub fn position(&self, document: &RawDocument) -> Result<Position> {
@@ -57,10 +63,15 @@ impl TotalOrder {
             let mut value = RawBsonRef::Document(document);
             for part in name.split('.') {
                 let inner = value.as_document().map(|inner| inner.get(part)).transpose();
-                value = inner.map_err(|error| unreadable(document, error))?.flatten().unwrap_or(RawBsonRef::Null);
+                value = inner
+                    .map_err(|error| unreadable(document, error))?
+                    .flatten()
+                    .unwrap_or(RawBsonRef::Null);
                 let held = match value {
                     RawBsonRef::Array(_) => "an array, which has no single place in the order",
-                    RawBsonRef::Undefined => "an empty array or `undefined`, which no filter can pass",
+                    RawBsonRef::Undefined => {
+                        "an empty array or `undefined`, which no filter can pass"
+                    }
                     _ => continue,
                 };
                 let reason = format!(
@@ -98,7 +109,8 @@ impl TotalOrder {
     /// just as a sort does.
     pub fn beyond(&self, values: &[Bson], direction: Direction) -> Document {
         let mut steps = self.signs(direction).collect::<Vec<_>>().into_iter().zip(values).rev();
-        let passes = |((name, sign), value)| compare(if sign > 0 { "$gt" } else { "$lt" }, name, value);
+        let passes =
+            |((name, sign), value)| compare(if sign > 0 { "$gt" } else { "$lt" }, name, value);
         let last = steps.next().map(passes).unwrap_or_default();
         let expression = steps.fold(last, |later, step @ ((name, _), value)| {
             doc! {"$cond": [compare("$eq", name, value), later, passes(step)]}
@@ -137,7 +149,10 @@ fn is_within(value: RawBsonRef<'_>, depth: usize) -> bool {
         _ => return true,
     };
     let members = RawDocument::from_bytes(inner).into_iter().flatten();
-    depth > 0 && members.into_iter().all(|member| member.is_ok_and(|(_, value)| is_within(value, depth - 1)))
+    depth > 0
+        && members
+            .into_iter()
+            .all(|member| member.is_ok_and(|(_, value)| is_within(value, depth - 1)))
 }
 
 fn shown_id(document: &RawDocument) -> String {

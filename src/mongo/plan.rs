@@ -23,15 +23,14 @@ pub(super) enum Plan {
 impl CollectionSource {
     pub(super) fn choose_plan(&self, catalog: &Catalog) -> Result<Plan> {
         let fitting = if catalog.is_view { Vec::new() } else { self.fitting_indexes(catalog)? };
-        let has_one = !fitting.is_empty();
-        for index in fitting {
-            if self.can_use(&index)? {
-                return Ok(Plan::Index(index));
+        for index in &fitting {
+            if self.can_use(index)? {
+                return Ok(Plan::Index(index.clone()));
             }
         }
         self.check_fields()?;
         let is_by_id = self.order.names().eq(["_id"]);
-        if catalog.is_view || has_one || (catalog.is_clustered && is_by_id) {
+        if catalog.is_view || (catalog.is_clustered && is_by_id) {
             return Ok(Plan::Scan(None));
         }
         let mut pinned = Vec::new();
@@ -41,23 +40,33 @@ impl CollectionSource {
                 pinned.push(name.as_str());
             }
         }
-        Ok(Plan::Scan(Some(MissingIndex::new(self.collection.name(), pinned.into_iter(), &self.order))))
+        let missing = MissingIndex::new(self.collection.name(), pinned.into_iter(), &self.order);
+        let exists = fitting.iter().any(|index| index.fields().eq(missing.keys.keys()));
+        Ok(Plan::Scan((!exists).then_some(missing)))
     }
 
     /// The most selective first.
     fn fitting_indexes(&self, catalog: &Catalog) -> Result<Vec<FittingIndex>> {
         let mut fitting = Vec::new();
-        for entry in self.database.run_cursor_command(doc! {"listIndexes": self.collection.name()}).run()? {
-            fitting.extend(FittingIndex::new(&entry?, &self.order, &self.filter, catalog.collation.as_ref()));
+        for entry in
+            self.database.run_cursor_command(doc! {"listIndexes": self.collection.name()}).run()?
+        {
+            fitting.extend(FittingIndex::new(
+                &entry?,
+                &self.order,
+                &self.filter,
+                catalog.collation.as_ref(),
+            ));
         }
         fitting.sort_by_key(|index| std::cmp::Reverse(index.pinned.len()));
         Ok(fitting)
     }
 
     fn can_use(&self, index: &FittingIndex) -> Result<bool> {
-        // The far bound of a pinned stretch is a key with such an `_id`, and excludes it.
-        let extreme_ids = doc! {"_id": {"$in": [Bson::MinKey, Bson::MaxKey]}};
-        if !index.pinned.is_empty() && self.find_any(extreme_ids)?.is_some() {
+        // The far bound of a scan, given or implied, is such a key, and may exclude it.
+        let extreme =
+            |name: &str| (name.to_owned(), doc! {"$in": [Bson::MinKey, Bson::MaxKey]}.into());
+        if self.find_any(self.order.names().map(extreme).collect())?.is_some() {
             return Ok(false);
         }
         let trial = Self { plan: Plan::Index(index.clone()), ..self.clone() };
@@ -66,7 +75,9 @@ impl CollectionSource {
         match trial.explain_from(Fetch::new(&start, 1), Some(&nulls), "queryPlanner") {
             Ok(explained) => {
                 let planner = explained.get_document("queryPlanner").ok();
-                Ok(planner.and_then(|planner| planner.get("winningPlan")).is_some_and(|plan| !is_unfit(plan)))
+                Ok(planner
+                    .and_then(|planner| planner.get("winningPlan"))
+                    .is_some_and(|plan| !is_unfit(plan)))
             }
             // The index is still being built, or the filter needs another, as `$text` does.
             Err(error) if matches!(*error.kind, ErrorKind::Command(_)) => Ok(false),

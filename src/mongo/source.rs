@@ -31,7 +31,7 @@ pub struct CollectionSource {
     pub(super) filter: Filter,
     pub(super) order: TotalOrder,
     pub(super) plan: Plan,
-    binding: Binding,
+    pub(super) binding: Binding,
 }
 
 impl CollectionSource {
@@ -40,8 +40,10 @@ impl CollectionSource {
     /// `_id` ends the sort, ascending unless the sort names it.
     pub fn open(database: &Database, collection: &str, filter: Filter, sort: Sort) -> Result<Self> {
         let order = TotalOrder::new(&sort)?;
-        let bytes = filter.0.to_vec().map_err(|error| Error::BadQuery(format!("is not BSON: {error}")))?;
-        let names = ["mongodb", database.name(), collection, &order.sort().to_string()].map(str::to_owned);
+        let bytes =
+            filter.0.to_vec().map_err(|error| Error::BadQuery(format!("is not BSON: {error}")))?;
+        let names =
+            ["mongodb", database.name(), collection, &order.sort().to_string()].map(str::to_owned);
         let binding = Binding::of(names.iter().map(String::as_bytes).chain([&bytes[..]]));
         let catalog = Catalog::read(database, collection)?;
         let (collection, database) = (database.collection(collection), database.clone());
@@ -72,7 +74,12 @@ impl CollectionSource {
         Ok(self.explain_from(fetch, self.start_of(fetch)?.as_deref(), "executionStats")?)
     }
 
-    pub(super) fn explain_from(&self, fetch: Fetch<'_>, from: Option<&[Bson]>, verbosity: &str) -> mongodb::error::Result<Document> {
+    pub(super) fn explain_from(
+        &self,
+        fetch: Fetch<'_>,
+        from: Option<&[Bson]>,
+        verbosity: &str,
+    ) -> mongodb::error::Result<Document> {
         let (filter, options) = self.request(fetch, from);
         let mut find = doc! {"find": self.collection.name(), "filter": filter};
         find.extend(mongodb::bson::serialize_to_document(&options)?);
@@ -100,10 +107,13 @@ impl CollectionSource {
             index.steer(&mut options, from, direction);
             return (self.filter.0.clone(), options);
         }
-        options.sort = Some(self.order.signs(direction).map(|(name, sign)| (name.into(), sign.into())).collect());
+        options.sort = Some(
+            self.order.signs(direction).map(|(name, sign)| (name.into(), sign.into())).collect(),
+        );
         options.allow_disk_use = Some(true);
         // An array that was written since the source was opened must fail the walk, not be skipped.
-        let beyond = |from| doc! {"$or": [self.order.beyond(from, direction), self.order.unsortable()]};
+        let beyond =
+            |from| doc! {"$or": [self.order.beyond(from, direction), self.order.unsortable()]};
         (from.map_or_else(|| self.filter.0.clone(), |from| self.filter.and(beyond(from))), options)
     }
 
@@ -175,13 +185,19 @@ impl Source for CollectionSource {
             Err(error) if matches!(*error.kind, ErrorKind::Command(_)) => None,
             Err(error) => return Err(error.into()),
         };
-        let parts = |sums: Document| ["documents", "writes"].map(|name| sums.get(name).map(Bson::to_string).unwrap_or_default());
+        let parts = |sums: Document| {
+            ["documents", "writes"]
+                .map(|name| sums.get(name).map(Bson::to_string).unwrap_or_default())
+        };
         Ok(sums.map(parts).map(Revision::of))
     }
 
     fn count_up_to(&self, cap: u64) -> Result<Total> {
         let limit = cap.saturating_add(1).min(i64::MAX.unsigned_abs());
-        Ok(Total::capped(self.collection.count_documents(self.filter.0.clone()).limit(limit).run()?, cap))
+        Ok(Total::capped(
+            self.collection.count_documents(self.filter.0.clone()).limit(limit).run()?,
+            cap,
+        ))
     }
 }
 

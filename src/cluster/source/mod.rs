@@ -1,6 +1,7 @@
 //! An index as a [`Source`] of pages.
 
 mod fields;
+mod numbers;
 mod requests;
 
 use serde_json::{Value, json};
@@ -12,8 +13,8 @@ use super::{Client, Error as ClusterError, index::Target};
 use crate::{
     Scheme,
     paging::{
-        Batch, Binding, Cursor, Direction, Error, Fetch, Result, Search, Source, TieOrder,
-        search::Context,
+        Batch, Binding, Cursor, Direction, Error, Fetch, KeySlices, Result, Revision, Search,
+        Source, TieOrder, Total, search::Context,
     },
 };
 
@@ -196,6 +197,26 @@ impl Source for IndexSource {
         {
             requests::close(&self.client, id);
         }
+    }
+
+    fn lasting_context(&self) -> Result<Option<Vec<u8>>> {
+        self.numbering_context()
+    }
+
+    fn longest_stride(&self) -> usize {
+        self.window.min(USUAL_WINDOW) - 1
+    }
+
+    fn revision(&self) -> Result<Option<Revision>> {
+        self.current_revision()
+    }
+
+    fn count_up_to(&self, cap: u64) -> Result<Total> {
+        self.capped_count(cap)
+    }
+
+    fn count_slices(&self, slices: KeySlices) -> Result<Option<Vec<u64>>> {
+        self.slice_counts(slices)
     }
 }
 

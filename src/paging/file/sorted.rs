@@ -13,7 +13,7 @@ use tempfile::SpooledTempFile;
 use super::{Document, FileView, Gather};
 use crate::{
     Inputs, Scheme,
-    paging::{Batch, Binding, Direction, Error, Fetch, Hit, Position, Result, Source},
+    paging::{Batch, Binding, Direction, Error, Fetch, Hit, Position, Result, Revision, Source},
     parallel::lock,
 };
 
@@ -220,5 +220,11 @@ impl Source for FileSource {
 
     fn count(&self, _: &[u8]) -> Result<u64> {
         Ok(self.entries.len() as u64)
+    }
+
+    fn revision(&self) -> Result<Option<Revision>> {
+        let mut revision = Revision::of(self.entries.iter().map(|entry| &entry.place));
+        revision.sees_every_write = true;
+        Ok(Some(revision))
     }
 }

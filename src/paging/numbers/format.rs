@@ -54,7 +54,8 @@ impl PageIndex {
 }
 
 fn inflate(deflated: &[u8]) -> Option<Vec<u8>> {
-    let (mut decoder, mut body) = (ZlibDecoder::new(deflated).take(MOST_INFLATED_BYTES), Vec::new());
+    let (mut decoder, mut body) =
+        (ZlibDecoder::new(deflated).take(MOST_INFLATED_BYTES), Vec::new());
     decoder.read_to_end(&mut body).ok()?;
     (decoder.limit() > 0 && decoder.get_ref().get_ref().is_empty()).then_some(body)
 }
@@ -68,7 +69,8 @@ fn version_1(mut body: &[u8]) -> Option<PageIndex> {
         mark => Some(mark.try_into().ok()?),
     };
     let context = take_field(&mut body)?.to_vec();
-    let anchor = |_| Some(take_field(&mut body).filter(|bytes| !bytes.is_empty())?.to_vec()).map(Position);
+    let anchor =
+        |_| Some(take_field(&mut body).filter(|bytes| !bytes.is_empty())?.to_vec()).map(Position);
     let anchors = (0..documents.checked_div(spacing)?).map(anchor).collect::<Option<_>>()?;
     let is_whole = body.is_empty() && i64::try_from(documents).is_ok();
     is_whole.then_some(PageIndex { binding, documents, spacing, mark, context, anchors })

@@ -3,7 +3,11 @@
 use std::ops::Range;
 
 use super::{NumberError, jump::pages_of, staleness::Mark, trail::Trail};
-use crate::paging::{Binding, Cursor, Direction, Position, Result, Source};
+use crate::paging::{
+    Binding, Cursor,
+    Direction::{self, Backward, Forward},
+    Position, Result, Source,
+};
 
 /// Anchors from which [`Pager::indexed`](crate::paging::Pager::indexed) reaches any page in at most
 /// two requests. It is a plain value: keep [its bytes](Self::to_bytes) in any file or cache.
@@ -38,14 +42,19 @@ impl PageIndex {
 
     /// Makes one pass over the source's sort values. To refresh an index, build it again.
     pub fn build(source: &impl Source) -> Result<Self> {
-        Self::build_with(source, Self::SPACING.min(source.longest_stride() as u64), |_| ())
+        Self::build_with(source, None, |_| ())
     }
 
-    /// As [`build`](Self::build), with an anchor every `spacing` documents. Closer anchors make
+    /// As [`build`](Self::build), with an anchor every `spacing` documents if given. Closer anchors make
     /// pages faster and the index larger. `progress` is told of each further stretch of documents.
-    pub fn build_with(source: &impl Source, spacing: u64, mut progress: impl FnMut(u64)) -> Result<Self> {
+    pub fn build_with(
+        source: &impl Source,
+        spacing: Option<u64>,
+        mut progress: impl FnMut(u64),
+    ) -> Result<Self> {
         // No page is further than half the spacing from an anchor.
         let widest = (source.longest_stride() as u64).saturating_mul(2);
+        let spacing = spacing.unwrap_or(Self::SPACING.min(widest));
         if !(1..=widest).contains(&spacing) {
             return Err(NumberError::BadSpacing(widest).into());
         }
@@ -69,7 +78,7 @@ impl PageIndex {
     }
 
     pub(super) fn start(&self) -> Cursor {
-        Cursor { context: self.context.clone(), ..Cursor::start(self.binding, Direction::Forward) }
+        Cursor { context: self.context.clone(), ..Cursor::start(self.binding, Forward) }
     }
 
     /// The number of documents when it was built.
@@ -89,22 +98,38 @@ impl PageIndex {
 
     /// Fails unless it was built from this source, with this query and sort.
     pub fn check(&self, source: &impl Source) -> Result<()> {
-        if self.binding == source.binding() { Ok(()) } else { Err(NumberError::ForeignIndex.into()) }
+        if self.binding == source.binding() {
+            Ok(())
+        } else {
+            Err(NumberError::ForeignIndex.into())
+        }
     }
 
-    /// The cursor nearest to the documents at `offsets`, and how many lie between.
-    pub(super) fn approach(&self, offsets: Range<u64>) -> (Cursor, u64) {
+    /// The shortest way to the documents at `offsets`.
+    pub(super) fn route(&self, offsets: Range<u64>) -> Route {
         let anchor = |number: u64| self.anchors.get(usize::try_from(number.checked_sub(1)?).ok()?);
-        let (behind, ahead) = (offsets.start / self.spacing, offsets.end / self.spacing + 1);
-        let forward = offsets.start % self.spacing;
-        // A cursor excludes its own document, and the source's end has none.
-        let limit = anchor(ahead).map_or(self.documents, |_| ahead * self.spacing - 1);
-        let backward = limit - offsets.end;
-        let (direction, number, distance) = if forward <= backward {
-            (Direction::Forward, behind, forward)
-        } else {
-            (Direction::Backward, ahead, backward)
+        let route = |position: Option<&Position>, direction, distance, reading| Route {
+            from: Cursor { direction, position: position.cloned(), ..self.start() },
+            distance,
+            reading,
         };
-        (Cursor { direction, position: anchor(number).cloned(), ..self.start() }, distance)
+        let (behind, past) = (offsets.start / self.spacing, offsets.start % self.spacing);
+        let onward = route(anchor(behind), Forward, past, Forward);
+        let others = [
+            Some(route(None, Backward, self.documents - offsets.end, Backward)),
+            // It stops on the document before the page, and turns there.
+            anchor(behind + 1)
+                .map(|ahead| route(Some(ahead), Backward, self.spacing - past, Forward)),
+        ];
+        let shorter =
+            |best: Route, other: Route| if other.distance < best.distance { other } else { best };
+        others.into_iter().flatten().fold(onward, shorter)
     }
+}
+
+/// Pass `distance` documents, and then read a page in the direction of `reading`.
+pub(super) struct Route {
+    pub from: Cursor,
+    pub distance: u64,
+    pub reading: Direction,
 }

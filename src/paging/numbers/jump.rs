@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{NumberError, PageIndex, trail::Trail};
+use super::{NumberError, PageIndex, index::Route, trail::Trail};
 use crate::paging::{Direction, Page, Pager, Result, Source};
 
 /// A page that was reached by its number. Its cursors are as exact as any others.
@@ -56,12 +56,13 @@ impl<S: Source> Pager<S> {
         }
         let start = (number - 1) * size;
         let end = start.saturating_add(size).min(index.documents());
-        let (cursor, distance) = index.approach(start..end);
-        let size = if cursor.direction == Direction::Forward { size } else { end - start };
+        let Route { from, distance, reading } = index.route(start..end);
+        let size = if reading == Direction::Forward { size } else { end - start };
 
-        let mut trail = Trail::new(self.source(), cursor);
-        trail.skip(distance)?;
-        let page = if trail.is_at_end { None } else { Some(trail.page(size as usize)?) };
+        let mut trail = Trail::new(self.source(), from);
+        let has_arrived = trail.skip(distance)? == distance;
+        trail.cursor.direction = reading;
+        let page = has_arrived.then(|| trail.page(size as usize)).transpose()?;
         match page.filter(|page| number == 1 || !page.hits.is_empty()) {
             Some(page) => Ok(NumberedPage { page, number, pages: Some(pages) }),
             None => Err(NumberError::Vanished(number).into()),

@@ -60,6 +60,8 @@ pub enum NumberError {
     #[error("the page index has format version {0}, which is newer than this release; upgrade")]
     NewerIndex(u8),
     /// The page index was made for something else.
-    #[error("the page index belongs to another source, query or sort; give those that made it, or build another")]
+    #[error(
+        "the page index belongs to another source, query or sort; give those that made it, or build another"
+    )]
     ForeignIndex,
 }

@@ -12,7 +12,7 @@ pub(super) type Mark = [u8; 6];
 #[non_exhaustive]
 pub struct Revision {
     pub(super) mark: Mark,
-    /// Whether every write to a matching document changes it.
+    /// Whether every write that can move a document changes it.
     pub sees_every_write: bool,
     /// The number of matches, if that came at no cost.
     pub documents: Option<u64>,
@@ -30,7 +30,7 @@ impl Revision {
 #[serde(tag = "accuracy", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Accuracy {
-    /// No matching document was written since the index was built.
+    /// No matching document has come, gone or moved since the index was built.
     Exact,
     /// No write shows, but the source cannot rule one out.
     Likely,
@@ -44,7 +44,7 @@ pub enum Accuracy {
 }
 
 impl PageIndex {
-    /// Looks for writes since the index was built. That takes one small request, and a count where
+    /// Looks for writes since the index was built. That takes a small request or two, and a count where
     /// the source shows a write but not its effect.
     pub fn accuracy(&self, source: &impl Source) -> Result<Accuracy> {
         self.check(source)?;

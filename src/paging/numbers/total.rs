@@ -54,7 +54,11 @@ impl Total {
 
     /// What a count that stops one past `cap` comes to.
     pub fn capped(counted: u64, cap: u64) -> Self {
-        if counted > cap { Self::AtLeast { value: counted } } else { Self::Exact { value: counted } }
+        if counted > cap {
+            Self::AtLeast { value: counted }
+        } else {
+            Self::Exact { value: counted }
+        }
     }
 }
 
@@ -62,7 +66,9 @@ impl fmt::Display for Total {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Exact { value } => f.write_str(&grouped(value)),
-            Self::Estimate { value, error } => write!(f, "about {} ± {}", grouped(value), grouped(error)),
+            Self::Estimate { value, error } => {
+                write!(f, "about {} ± {}", grouped(value), grouped(error))
+            }
             Self::AtLeast { value } => write!(f, "at least {}", grouped(value)),
         }
     }
@@ -106,7 +112,9 @@ impl<S: Source> Pager<S> {
         }
         let width = (share * (1u64 << KEY_BITS) as f64) as u64 / SLICES;
         let slices = KeySlices { start: 0, width: width.max(1), count: SLICES };
-        Ok(source.count_slices(slices)?.map_or(counted, |counts| estimate(&counts, slices.share(), least)))
+        Ok(source
+            .count_slices(slices)?
+            .map_or(counted, |counts| estimate(&counts, slices.share(), least)))
     }
 }
 

@@ -30,7 +30,8 @@ impl<'a, S: Source> Trail<'a, S> {
                 each(passed, &hit.position);
             }
             self.is_at_end = !has_more || hits.is_empty();
-            self.cursor.position = hits.pop().map(|hit| hit.position).or(self.cursor.position.take());
+            self.cursor.position =
+                hits.pop().map(|hit| hit.position).or(self.cursor.position.take());
             self.cursor.context = context;
         }
         Ok(passed)
@@ -56,7 +57,8 @@ impl<'a, S: Source> Trail<'a, S> {
         let batch = self.source.fetch(Fetch::new(&self.cursor, size))?;
         self.cursor.context.clone_from(&batch.context);
         let page = Page::new(&self.cursor, batch);
-        self.owns_context &= page.hits.is_empty() || (page.next.is_none() && page.previous.is_none());
+        self.owns_context &=
+            page.hits.is_empty() || (page.next.is_none() && page.previous.is_none());
         Ok(page)
     }
 }

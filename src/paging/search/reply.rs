@@ -106,6 +106,12 @@ impl<'a> SearchReply<'a> {
         self.hits.as_ref().map_or(&[], |hits| &hits.hits)
     }
 
+    /// Whether counting stopped at the limit in `track_total_hits`.
+    #[cfg(feature = "cluster")]
+    pub fn total_is_lower_bound(&self) -> bool {
+        self.hits.iter().flat_map(|hits| &hits.total).any(|total| total.relation == "gte")
+    }
+
     /// The number of matches, for a request with `track_total_hits`.
     pub fn total(&self) -> Result<u64> {
         let total = self.hits.as_ref().and_then(|hits| hits.total.as_ref());

@@ -115,6 +115,35 @@ impl ConnectionFlags {
         Ok((builder.connect()?, name))
     }
 
+    /// What a MongoDB URL is to take from flags or the environment.
+    #[cfg(feature = "mongodb")]
+    pub fn login_for(&self, url: &str) -> anyhow::Result<tiebreak::mongo::Login> {
+        ensure!(
+            self.api_key.is_none() && self.token.is_none() && !self.aws_sigv4,
+            "MongoDB takes --user and --password, or credentials in its URL"
+        );
+        ensure!(self.client_key.is_none(), "MongoDB takes the key in the file of --client-cert");
+        let in_url = url.split_once("://").and_then(|(_, rest)| Some(rest.split_once('@')?.0));
+        let variable = |name, is_in_url: bool| {
+            env::var(name).ok().filter(|value| !value.is_empty() && !is_in_url)
+        };
+        let user = self.user.clone().or_else(|| variable("TIEBREAK_USER", in_url.is_some()));
+        let has_password = self.user.is_none() && in_url.is_some_and(|login| login.contains(':'));
+        let password =
+            self.password.clone().or_else(|| variable("TIEBREAK_PASSWORD", has_password));
+        ensure!(
+            user.is_some() || in_url.is_some() || self.password.is_none(),
+            "--password needs --user"
+        );
+        let mut login = tiebreak::mongo::Login::default();
+        (login.user, login.password) = match user.as_deref().and_then(|user| user.split_once(':')) {
+            Some((user, password)) => (Some(user.into()), Some(password.into())),
+            None => (user, password),
+        };
+        (login.ca_file, login.certificate_file) = (self.ca_cert.clone(), self.client_cert.clone());
+        Ok(login)
+    }
+
     /// Flags come first, then the URL, then the environment.
     fn credentials(&self, address: &Address) -> anyhow::Result<Option<Credentials>> {
         let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());

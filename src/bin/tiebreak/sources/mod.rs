@@ -1,7 +1,10 @@
 //! The commands that read a SOURCE: files, or an index.
 
+#[cfg(feature = "mongodb")]
+mod collection;
 pub mod open;
 mod page;
+mod page_index;
 
 use crate::Outcome;
 

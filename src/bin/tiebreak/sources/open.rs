@@ -17,13 +17,17 @@ use crate::{
 /// Words the positional argument of [`InputFlags`] as a SOURCE.
 pub fn as_source(paths: clap::Arg) -> clap::Arg {
     paths.value_name("SOURCE").help(
-        "Files, plain, gzip or zstd; - for standard input; or the URL of an index, alias or pattern",
+        "Files, plain, gzip or zstd; - for standard input; or the URL of an index, alias, pattern or MongoDB database",
     )
 }
 
 /// Where the documents are.
 #[derive(clap::Args)]
 pub struct SourceFlags {
+    /// The collection, if SOURCE is mongodb://HOST/DATABASE
+    #[arg(long, value_name = "NAME")]
+    collection: Option<String>,
+
     #[command(flatten)]
     pub id: IdFlags,
 
@@ -41,7 +45,7 @@ pub struct Selection {
     #[arg(long, value_name = "FIELDS")]
     pub sort: Option<Sort>,
 
-    /// Only the matches of this query clause, given as JSON or as @FILE
+    /// Only the matches of this query clause or MongoDB filter, given as JSON or as @FILE
     #[arg(long, value_name = "JSON|@FILE")]
     query: Option<String>,
 
@@ -55,14 +59,20 @@ pub struct Selection {
 }
 
 impl Selection {
+    pub fn names_tiebreaker(&self) -> bool {
+        !self.tiebreaker.is_empty()
+    }
+
+    fn query_text(&self) -> anyhow::Result<Option<String>> {
+        let text = |argument: &String| match argument.strip_prefix('@') {
+            Some(path) => fs::read_to_string(path).with_context(|| format!("{path}: cannot read")),
+            None => Ok(argument.clone()),
+        };
+        self.query.as_ref().map(text).transpose()
+    }
+
     fn query(&self) -> anyhow::Result<Query> {
-        let Some(argument) = &self.query else { return Ok(Query::default()) };
-        Ok(match argument.strip_prefix('@') {
-            Some(path) => {
-                fs::read_to_string(path).with_context(|| format!("{path}: cannot read"))?.parse()?
-            }
-            None => argument.parse()?,
-        })
+        Ok(self.query_text()?.map(|text| text.parse()).transpose()?.unwrap_or_default())
     }
 }
 
@@ -70,6 +80,8 @@ pub enum Opened {
     /// They are read with [`InputFlags::read`].
     Files(FileView),
     Index(Box<IndexSource>),
+    #[cfg(feature = "mongodb")]
+    Collection(Box<tiebreak::mongo::CollectionSource>),
 }
 
 impl SourceFlags {
@@ -89,6 +101,15 @@ impl SourceFlags {
     }
 
     pub fn open(&self, selection: &Selection) -> anyhow::Result<Opened> {
+        if let Some(url) =
+            self.remote()?.filter(|url| url.starts_with("mongodb") && url.contains("://"))
+        {
+            return self.open_collection(url, selection);
+        }
+        ensure!(
+            self.collection.is_none(),
+            "--collection needs mongodb://HOST/DATABASE as the source"
+        );
         let (sort, query) = (selection.sort.clone().unwrap_or_default(), selection.query()?);
         let Some(url) = self.remote()? else {
             let view = FileView::new(self.file_names(), sort.ending_with(&selection.tiebreaker));
@@ -103,6 +124,21 @@ impl SourceFlags {
             search = search.tiebreaker(&selection.tiebreaker);
         }
         Ok(Opened::Index(IndexSource::open(&client, search)?.into()))
+    }
+
+    #[cfg(feature = "mongodb")]
+    fn open_collection(&self, url: &str, selection: &Selection) -> anyhow::Result<Opened> {
+        let sort = selection.sort.clone().unwrap_or_default().ending_with(&selection.tiebreaker);
+        let (name, query) = (self.collection.as_deref(), selection.query_text()?);
+        let source = super::collection::open(url, name, query.as_deref(), sort, &self.connection)?;
+        Ok(Opened::Collection(source.into()))
+    }
+
+    #[cfg(not(feature = "mongodb"))]
+    fn open_collection(&self, _: &str, _: &Selection) -> anyhow::Result<Opened> {
+        anyhow::bail!(
+            "this build cannot read MongoDB; in tiebreak's source folder, run `cargo install --locked --path . --features mongodb`"
+        )
     }
 
     /// Without their folders, so that a cursor works from anywhere, and after a move.
