@@ -32,7 +32,12 @@ impl<S: Source + Send> Lane for Walk<S> {
         self.resize(size);
         for hit in self.next().transpose()?.unwrap_or_default() {
             let source = hit.source.as_ref().map(|source| source.get().as_bytes());
-            chunk.push(hit.index.as_deref(), &hit.id, hit.routing.as_deref(), source)?;
+            match &hit.typed_id {
+                Some(id) => chunk.push(None, id, None, source)?,
+                None => {
+                    chunk.push(hit.index.as_deref(), &hit.id, hit.routing.as_deref(), source)?
+                }
+            }
         }
         Ok(Walk::cursor(self).is_some())
     }

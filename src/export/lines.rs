@@ -1,5 +1,7 @@
 //! Documents as lines.
 
+use serde::Serialize;
+
 use super::{Error, Result};
 
 /// What each line of an export holds.
@@ -47,12 +49,12 @@ impl Chunk {
     pub fn push(
         &mut self,
         index: Option<&str>,
-        id: &str,
+        id: &(impl Serialize + ToString + ?Sized),
         routing: Option<&str>,
         source: Option<&[u8]>,
     ) -> Result<()> {
         let source = if self.lines == Lines::Ids { Some(&b"{}"[..]) } else { source };
-        let source = source.ok_or_else(|| Error::NoSource(id.to_owned()))?;
+        let source = source.ok_or_else(|| Error::NoSource(id.to_string()))?;
         if self.lines == Lines::Sources {
             self.push_on_one_line(source);
         } else {
@@ -69,7 +71,7 @@ impl Chunk {
         Ok(())
     }
 
-    fn push_member(&mut self, name: &[u8], text: Option<&str>) {
+    fn push_member(&mut self, name: &[u8], text: Option<&(impl Serialize + ?Sized)>) {
         if let Some(text) = text {
             self.bytes.extend_from_slice(name);
             serde_json::to_writer(&mut self.bytes, text).expect("a Vec takes any text");

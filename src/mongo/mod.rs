@@ -13,6 +13,7 @@
 //! # Ok::<(), tiebreak::paging::Error>(())
 //! ```
 
+mod audit;
 mod catalog;
 mod connect;
 mod error;
@@ -23,6 +24,7 @@ mod order;
 mod plan;
 mod source;
 
+pub use audit::CollectionAudit;
 pub use connect::{Login, connect};
 pub use error::Error;
 pub use filter::Filter;

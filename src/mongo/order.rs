@@ -12,7 +12,10 @@ use crate::paging::{Direction, Error, Order, Position, Result, Sort, SortField};
 const DEEPEST_NESTING: usize = 200;
 
 #[derive(Clone, Debug)]
-pub(super) struct TotalOrder(Sort);
+pub(super) struct TotalOrder {
+    sort: Sort,
+    given: usize,
+}
 
 impl TotalOrder {
     pub fn new(sort: &Sort) -> Result<Self> {
@@ -29,28 +32,41 @@ impl TotalOrder {
                 kept = kept.then(name, *order);
             }
         }
-        Ok(Self(kept.ending_with(["_id"])))
+        Ok(Self { given: kept.fields().len(), sort: kept.ending_with(["_id"]) })
     }
 
     pub fn sort(&self) -> &Sort {
-        &self.0
+        &self.sort
+    }
+
+    /// How many of the fields are the user's.
+    pub fn given(&self) -> usize {
+        self.given
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.fields().iter().map(|field| field.name.as_str())
+        self.sort.fields().iter().map(|field| field.name.as_str())
     }
 
     /// Each field, with 1 or -1.
-    pub fn signs(&self, direction: Direction) -> impl DoubleEndedIterator<Item = (&str, i32)> {
-        self.0.fields().iter().map(move |field| {
+    pub fn signs(
+        &self,
+        direction: Direction,
+    ) -> impl DoubleEndedIterator<Item = (&str, i32)> + ExactSizeIterator {
+        self.sort.fields().iter().map(move |field| {
             let is_rising = (field.order == Order::Ascending) == (direction == Direction::Forward);
             (field.name.as_str(), if is_rising { 1 } else { -1 })
         })
     }
 
+    /// The `sort` of a request.
+    pub fn keys(&self, direction: Direction) -> Document {
+        self.signs(direction).map(|(name, sign)| (name.into(), sign.into())).collect()
+    }
+
     /// Keeps what positions are made of, which an index can give without reading documents.
     pub fn projection(&self) -> Document {
-        let is_inside_another = |name: &str| parents(name).any(|parent| self.0.has(parent));
+        let is_inside_another = |name: &str| parents(name).any(|parent| self.sort.has(parent));
         self.names()
             .filter(|name| !is_inside_another(name))
             .map(|name| (name.into(), 1.into()))
@@ -96,7 +112,7 @@ impl TotalOrder {
             Bson::try_from(value).ok()
         });
         let values = values.collect::<Option<Vec<_>>>();
-        values.filter(|values| values.len() == self.0.fields().len()).ok_or(Error::DamagedCursor)
+        values.filter(|values| values.len() == self.sort.fields().len()).ok_or(Error::DamagedCursor)
     }
 
     /// Matches what [`position`](Self::position) refuses.
@@ -108,7 +124,7 @@ impl TotalOrder {
     /// Matches what comes after `values`. Unlike a plain `$gt`, an expression compares across types
     /// just as a sort does.
     pub fn beyond(&self, values: &[Bson], direction: Direction) -> Document {
-        let mut steps = self.signs(direction).collect::<Vec<_>>().into_iter().zip(values).rev();
+        let mut steps = self.signs(direction).zip(values).rev();
         let passes =
             |((name, sign), value)| compare(if sign > 0 { "$gt" } else { "$lt" }, name, value);
         let last = steps.next().map(passes).unwrap_or_default();

@@ -107,9 +107,7 @@ impl CollectionSource {
             index.steer(&mut options, from, direction);
             return (self.filter.0.clone(), options);
         }
-        options.sort = Some(
-            self.order.signs(direction).map(|(name, sign)| (name.into(), sign.into())).collect(),
-        );
+        options.sort = Some(self.order.keys(direction));
         options.allow_disk_use = Some(true);
         // An array that was written since the source was opened must fail the walk, not be skipped.
         let beyond =
@@ -133,6 +131,7 @@ impl CollectionSource {
         Ok(Hit {
             index: None,
             id: identity_of_valid_json(id.get()).unwrap_or(id.get().into()).into_owned(),
+            typed_id: (with_document && !id.get().starts_with('"')).then_some(id),
             routing: None,
             source: with_document.then(|| json(document.into())).transpose()?,
             position: self.order.position(document)?,

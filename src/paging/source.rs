@@ -1,6 +1,6 @@
 //! What a pager needs of a file or a server.
 
-use serde::Serialize;
+use serde::{Serialize, Serializer, ser::SerializeMap};
 use serde_json::value::RawValue;
 
 use super::{Binding, Cursor, Error, KeySlices, Position, Result, Revision, Total};
@@ -140,21 +140,33 @@ impl Batch {
 }
 
 /// A document. It serializes as the servers write a hit.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Hit {
     /// Its index, if it has one.
-    #[serde(rename = "_index", skip_serializing_if = "Option::is_none")]
     pub index: Option<String>,
     /// Its id.
-    #[serde(rename = "_id")]
     pub id: String,
+    /// Its id as Extended JSON, which is written in place of `id`: for a whole MongoDB document
+    /// whose `_id` is not a string. There `1` and `"1"` are two ids with the same text.
+    pub typed_id: Option<Box<RawValue>>,
     /// Its custom routing.
-    #[serde(rename = "_routing", skip_serializing_if = "Option::is_none")]
     pub routing: Option<String>,
     /// The document, byte for byte, if it was asked for and is stored.
-    #[serde(rename = "_source", skip_serializing_if = "Option::is_none")]
     pub source: Option<Box<RawValue>>,
     /// Its place in the order.
-    #[serde(skip)]
     pub position: Position,
+}
+
+impl Serialize for Hit {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut hit = serializer.serialize_map(None)?;
+        self.index.iter().try_for_each(|index| hit.serialize_entry("_index", index))?;
+        match &self.typed_id {
+            Some(id) => hit.serialize_entry("_id", id)?,
+            None => hit.serialize_entry("_id", &self.id)?,
+        }
+        self.routing.iter().try_for_each(|routing| hit.serialize_entry("_routing", routing))?;
+        self.source.iter().try_for_each(|source| hit.serialize_entry("_source", source))?;
+        hit.end()
+    }
 }

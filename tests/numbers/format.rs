@@ -11,7 +11,8 @@ use crate::{
 };
 
 /// Of five documents, with an anchor every two.
-const VERSION_1: &str = "00";
+const VERSION_1: &str = "544250490178da9b15f5738645270304b04269262066bb25f6cb96bd0e2a22cbbcff0384d5c0c0b6\
+    235bddfeb33fcfc3b9d90d7effe10a0e70c014b03c28e108d37ecbdd9d708ef5e03d9018001ca01680";
 
 fn version_1() -> Vec<u8> {
     let byte = |at| u8::from_str_radix(&VERSION_1[at..at + 2], 16).unwrap();
@@ -28,7 +29,6 @@ fn body(index: &[u8]) -> Vec<u8> {
 fn version_1_opens_and_is_still_what_is_written() {
     let source = file(0..5);
     let written = PageIndex::build_with(&source, Some(2), |_| ()).unwrap().to_bytes();
-    println!("PIN {}", written.iter().map(|b| format!("{b:02x}")).collect::<String>());
     let index = PageIndex::from_bytes(&version_1()).unwrap();
     assert_eq!(index.accuracy(&source).unwrap(), Accuracy::Exact);
     assert_eq!(

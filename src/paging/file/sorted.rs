@@ -185,7 +185,7 @@ impl FileSource {
         let source =
             with_document.then(|| serde_json::from_slice::<Box<RawValue>>(source)).transpose()?;
         let position = Position([&entry.place, &entry.copy.to_be_bytes()[..]].concat());
-        Ok(Hit { index, id, routing, source, position })
+        Ok(Hit { index, id, typed_id: None, routing, source, position })
     }
 }
 

@@ -131,6 +131,7 @@ impl<'a> SearchRequest<'a> {
         let hits = reply.hits().iter().zip(positions).map(|(hit, position)| Hit {
             index: Some(hit.index.to_string()),
             id: hit.id.to_string(),
+            typed_id: None,
             routing: hit.routing.clone(),
             source: hit.source.map(ToOwned::to_owned),
             position: Position(position.into_owned()),

@@ -102,6 +102,14 @@ pub fn run(mut args: Args) -> anyhow::Result<Outcome> {
         Opened::Index(_) if step == NextStep::Stamp => {
             Some(next_command::backfill(input, &args.source.id.fields))
         }
+        #[cfg(feature = "mongodb")]
+        Opened::Collection(_) => {
+            crate::terminal::say(
+                "a collection pages without a key; this shows how its ids would fare in an \
+                 index, where 1 and \"1\" are one id",
+            );
+            None
+        }
         _ => next_command::suggest(step, input, &report.id_fields),
     };
     if let Some((mut file, path)) = page_file.zip(args.html.as_ref()) {

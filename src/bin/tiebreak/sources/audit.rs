@@ -70,6 +70,11 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
             let words = ties(&found.audit, &sort) + &advice_for_index(&found);
             (args.either(&found, words)?, found.has_findings())
         }
+        #[cfg(feature = "mongodb")]
+        Opened::Collection(source) => {
+            let found = tiebreak::mongo::CollectionAudit::run(&source, &auditor)?;
+            (args.either(&found, super::collection::verdict(&found, &sort))?, !found.audit.safe)
+        }
     };
     drop(auditor);
     match print(text.trim_end()) {
@@ -86,17 +91,22 @@ impl Args {
 }
 
 fn ties(audit: &Audit, sort: &Sort) -> String {
+    ties_under("search_after", audit, sort)
+}
+
+/// `method` is the plain way of paging that loses them.
+pub fn ties_under(method: &str, audit: &Audit, sort: &Sort) -> String {
     let (documents, sort) = (counted(audit.documents, "document"), shown(&sort.to_string()));
     if audit.safe {
-        return format!("safe: no ties among {documents} by {sort}, so search_after loses none\n");
+        return format!("safe: no ties among {documents} by {sort}, so {method} loses none\n");
     }
     let size = grouped(audit.size);
     let mut text = match audit.lost {
         0 => format!(
-            "unsafe: by {sort}, search_after loses none of {documents} at {size} a page, but only by luck\n"
+            "unsafe: by {sort}, {method} loses none of {documents} at {size} a page, but only by luck\n"
         ),
         lost => format!(
-            "unsafe: by {sort}, search_after loses {} of {documents} at {size} a page\n",
+            "unsafe: by {sort}, {method} loses {} of {documents} at {size} a page\n",
             grouped(lost)
         ),
     };
@@ -180,7 +190,7 @@ fn keys(index: &IndexKeys) -> String {
 }
 
 /// `text` with JSON's escapes for what could drive a terminal or pass for other text.
-fn shown(text: &str) -> String {
+pub fn shown(text: &str) -> String {
     let escaped = |character: char| match is_hidden(character) {
         true => character
             .encode_utf16(&mut [0; 2])

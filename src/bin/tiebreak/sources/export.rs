@@ -153,6 +153,8 @@ pub fn write(
         Opened::Index(source) => {
             Ok(IndexExport::new(source).strategy(plan.strategy).part(plan.part).run(&export, to)?)
         }
+        #[cfg(feature = "mongodb")]
+        Opened::Collection(source) => Ok(export.walk(&**source, to)?),
     }
 }
 

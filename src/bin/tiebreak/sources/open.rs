@@ -147,6 +147,9 @@ impl SourceFlags {
         if let Ok(Some(url)) = self.remote()
             && let Some((scheme, rest)) = url.split_once("://")
         {
+            // The options of a MongoDB URL can hold secrets, and those an `@`.
+            let options = rest.find('?').filter(|_| scheme.starts_with("mongodb"));
+            let rest = &rest[..options.unwrap_or(rest.len())];
             let place = rest.rsplit('@').next().and_then(|place| place.split('?').next());
             self.input.paths = vec![format!("{scheme}://{}", place.unwrap_or_default()).into()];
         }
