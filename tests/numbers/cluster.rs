@@ -7,7 +7,7 @@ use tiebreak::{
 };
 
 use crate::{
-    model::{check_numbers, number_error, numbers},
+    model::{check_numbers, check_steps, number_error, numbers},
     support::{Proxy, Site, each_server, key, stamped},
 };
 
@@ -51,7 +51,9 @@ pub fn open(site: &Site, sort: &str) -> IndexSource {
 fn every_page_of_a_stamped_index_is_reached() {
     each_server(|site| {
         let order = fill(site, 47, document);
-        check_numbers(&open(site, "group"), &order, 10, 12);
+        let source = open(site, "group");
+        check_steps(&source, &order, 10);
+        check_numbers(&source, &order, 10, 12);
     });
 }
 
