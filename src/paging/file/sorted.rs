@@ -13,7 +13,7 @@ use tempfile::SpooledTempFile;
 use super::{Document, FileView, Gather};
 use crate::{
     Inputs, Scheme,
-    paging::{Batch, Binding, Direction, Error, Fetch, Hit, Position, Result, Source},
+    paging::{Batch, Binding, Direction, Error, Fetch, Hit, Position, Result, Revision, Source},
     parallel::lock,
 };
 
@@ -185,7 +185,7 @@ impl FileSource {
         let source =
             with_document.then(|| serde_json::from_slice::<Box<RawValue>>(source)).transpose()?;
         let position = Position([&entry.place, &entry.copy.to_be_bytes()[..]].concat());
-        Ok(Hit { index, id, routing, source, position })
+        Ok(Hit { index, id, typed_id: None, routing, source, position })
     }
 }
 
@@ -220,5 +220,11 @@ impl Source for FileSource {
 
     fn count(&self, _: &[u8]) -> Result<u64> {
         Ok(self.entries.len() as u64)
+    }
+
+    fn revision(&self) -> Result<Option<Revision>> {
+        let mut revision = Revision::of(self.entries.iter().map(|entry| &entry.place));
+        revision.sees_every_write = true;
+        Ok(Some(revision))
     }
 }
