@@ -26,7 +26,7 @@ impl Fix {
             let mut options = search.sort_options.get(&field.name).cloned().unwrap_or_default();
             // Without it OpenSearch can drop the documents that lack the leading field.
             if place == 0 && !is_built_in(&field.name) {
-                options.insert("missing".into(), "_last".into());
+                options.entry("missing").or_insert("_last".into());
             }
             let order = Value::from(field.order.as_str());
             if options.is_empty() {

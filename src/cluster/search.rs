@@ -58,8 +58,12 @@ impl<'a> Hit<'a> {
 impl<'a> Page<'a> {
     pub fn of(reply: &'a Reply) -> Result<Self> {
         let page: Self = reply.json()?;
-        page.shards.check(reply)?;
-        if page.timed_out { Err(reply.partial("the search timed out")) } else { Ok(page) }
+        page.check(reply).map(|()| page)
+    }
+
+    fn check(&self, reply: &Reply) -> Result<()> {
+        self.shards.check(reply)?;
+        if self.timed_out { Err(reply.partial("the search timed out")) } else { Ok(()) }
     }
 
     pub fn hits(&self) -> &[Hit<'a>] {
@@ -179,7 +183,7 @@ impl<'a> Scroll<'a> {
         let reply = self.client.send(&request)?;
         let mut page: Page<'_> = reply.json()?;
         self.id = page.scroll_id.take().or(self.id.take());
-        page.shards.check(&reply)?;
+        page.check(&reply)?;
         let hits = page.hits().len();
         Ok((hits > 0).then_some((reply, hits)))
     }

@@ -68,7 +68,7 @@ pub enum Error {
     #[error(transparent)]
     Input(#[from] InputError),
     /// A record of a file is not a document that can be put in order.
-    #[error("{input}:{line}: {reason}")]
+    #[error("{input}, line {line}: {reason}")]
     Record {
         /// The input's name.
         input: String,

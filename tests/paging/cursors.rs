@@ -8,7 +8,7 @@ use tiebreak::{
 
 use crate::{
     support::each_server,
-    walking::{assert_each_once, create, named, numbers, put},
+    walking::{assert_each_once, by_own_client, create, named, numbers, put},
 };
 
 fn search() -> Search {
@@ -99,20 +99,10 @@ fn a_client_of_ones_own_gets_every_document_even_without_keys() {
         create(site, "", 3, "g:long");
         put(site, "", (0..40).map(|n| named(n, &format!(r#"{{"n":{n},"g":1}}"#), n % 4 > 0)));
         let search = Search::new(&site.name, "g".parse().unwrap());
-        let (mut hits, mut request) = (Vec::new(), search.request(Seek::First, 7).unwrap());
-        loop {
-            let (_, reply) = site.attempt("POST /~/_search", request.body());
-            request = match request.read(reply).unwrap() {
-                Answer::Again(finer) => *finer,
-                Answer::Page(page) => {
-                    hits.extend(page.hits);
-                    let Some(next) = page.next else { break };
-                    search.request(Seek::At(&next), 7).unwrap()
-                }
-            };
-        }
+        let hits = by_own_client(site, &search, 7);
         assert_each_once(numbers(&hits), 40);
 
+        let request = search.request(Seek::First, 7).unwrap();
         let (_, refusal) = site.attempt("POST /~-absent/_search", request.body());
         assert!(request.read(refusal).unwrap_err().to_string().contains("no such index"));
     });

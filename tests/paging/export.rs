@@ -92,7 +92,7 @@ fn the_strategy_is_chosen_and_named() {
 #[test]
 fn sources_come_byte_for_byte_and_load_reproduces_the_index() {
     each_server(|site| {
-        let mappings = json!({"dynamic": false});
+        let mappings = json!({"dynamic": false, "properties": {"tiebreak": {"type": "long"}, "tiebreak2": {"type": "long"}}});
         site.send("PUT /~", json!({"settings": {"number_of_shards": 3}, "mappings": mappings}));
         let odd = r#"{"z": 1.10, "big":12345678901234567890123,"e":1e400,"s":"caf\u00e9 \/ 😀"}"#;
         let (mut routed, text) = named("a \"b\"/é", odd, true);

@@ -87,7 +87,7 @@ fn an_export_neither_overwrites_its_input_nor_hides_a_bad_record() {
         ["in", "out", "rejects"].map(|name| folder.path().join(name).to_str().unwrap().to_owned());
     fs::write(&input, numbered(2) + "{broken\n").unwrap();
     tiebreak(&["export", &input, "-o", &input]).ends(2, "would overwrite an input");
-    tiebreak(&["export", &input, "-o", &output]).ends(2, "in:3");
+    tiebreak(&["export", &input, "-o", &output]).ends(2, "in, line 3");
     assert!(!fs::exists(&output).unwrap());
     tiebreak(&["export", &input, "-o", &output, "--rejects", &rejects])
         .ends(1, "exported 2 documents");

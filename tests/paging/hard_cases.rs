@@ -9,8 +9,8 @@ use tiebreak::{
 use crate::{
     support::{Site, each_server, tiebreak},
     walking::{
-        assert_each_once, both_ways, client, create, fill, joined, named, numbers, open,
-        open_contexts, pages_from, put, search,
+        assert_each_once, both_ways, by_own_client, client, create, fill, joined, named, numbers,
+        open, open_contexts, pages_from, put, search,
     },
 };
 
@@ -74,6 +74,28 @@ fn every_type_keeps_its_digits_in_a_cursor_and_puts_missing_last() {
                     assert_each_once(numbers(&hits), 16);
                 }
             }
+        }
+    });
+}
+
+#[test]
+fn shards_in_which_no_document_has_the_date_are_not_passed_over() {
+    each_server(|site| {
+        // More shards than a server asks at once, so that it knows the page's end for the later ones.
+        let properties = json!({"at": {"type": "date"}, "fine": {"type": "date_nanos"}});
+        let settings = json!({"number_of_shards": 12, "number_of_replicas": 0});
+        site.send("PUT /~", json!({"settings": settings, "mappings": {"properties": properties}}));
+        let dates = |n| if n == 0 { r#","at":"2024-01-01","fine":"2024-01-01""# } else { "" };
+        put(site, "", (0..60).map(|n| named(n, &format!(r#"{{"n":{n}{}}}"#, dates(n)), true)));
+        for sort in ["at", "at:desc", "fine", "fine:desc"] {
+            let pager = Pager::new(open(site, search(site, sort)), 6).unwrap();
+            assert_each_once(
+                numbers(&joined(&pages_from(&pager, pager.first().unwrap(), || {}))),
+                60,
+            );
+        }
+        for sort in ["at", "at:desc"] {
+            assert_each_once(numbers(&by_own_client(site, &search(site, sort), 6)), 60);
         }
     });
 }

@@ -5,13 +5,17 @@ use std::sync::{Mutex, PoisonError};
 use serde_json::{Value, json};
 use tiebreak::{
     cluster::{Address, Client, IndexSource},
-    paging::{Cursor, Hit, Page, Pager, Search, Source},
+    paging::{self, Cursor, Hit, Page, Pager, Search, Seek, Source},
 };
 
 use crate::support::{Answer, Call, Proxy, Site, stamped};
 
 pub fn client(server: &str) -> Client {
-    Client::builder(Address::new(server).unwrap()).retries(2).connect().unwrap()
+    Client::builder(Address::new(server).unwrap())
+        .retries(2)
+        .timeout(std::time::Duration::from_secs(60))
+        .connect()
+        .unwrap()
 }
 
 /// A search of all the test's indices.
@@ -118,6 +122,22 @@ pub fn both_ways<S: Source>(source: S, size: usize) -> [Vec<Hit>; 2] {
     }
     backward.reverse();
     [joined(&forward), joined(&backward)]
+}
+
+/// Every hit, by way of the library's part that does no I/O.
+pub fn by_own_client(site: &Site, search: &Search, size: usize) -> Vec<Hit> {
+    let (mut hits, mut request) = (Vec::new(), search.request(Seek::First, size).unwrap());
+    loop {
+        let (_, reply) = site.attempt("POST /~/_search", request.body());
+        request = match request.read(reply).unwrap() {
+            paging::Answer::Again(finer) => *finer,
+            paging::Answer::Page(page) => {
+                hits.extend(page.hits);
+                let Some(next) = page.next else { return hits };
+                search.request(Seek::At(&next), size).unwrap()
+            }
+        };
+    }
 }
 
 /// The scrolls and points in time that are open on the test's indices.

@@ -7,7 +7,10 @@ use serde_json::{Value, json};
 
 use crate::{
     cluster::{Client, Error as ClusterError, Request, error::found},
-    paging::{Error, Result, Search, search::is_built_in},
+    paging::{
+        Error, Order, Result, Search, SortField,
+        search::{is_built_in, last_long},
+    },
     text::quoted,
 };
 
@@ -62,25 +65,34 @@ impl FieldTypes {
         let is_one_index = self.indices == [search.name.as_str()];
         let mut search = search.one_index(is_one_index);
         let sort = search.sort.clone().ending_with(&search.tiebreaker);
-        for name in sort.fields().iter().map(|field| &field.name).filter(|name| !is_built_in(name))
+        for field @ SortField { name, .. } in
+            sort.fields().iter().filter(|field| !is_built_in(&field.name))
         {
             let unsortable = |reason| Error::Unsortable { field: name.clone(), reason };
             let options = match &self.of(name)[..] {
                 [] if client.count(&search.name, &json!({"match_all": {}}))? == 0 => {
                     vec![("unmapped_type", "keyword".into())]
                 }
-                kinds => self.options(name, kinds, is_one_index).map_err(unsortable)?,
+                kinds => self.options(field, kinds, is_one_index).map_err(unsortable)?,
             };
             for (option, value) in options {
                 search.sort_options.entry(name.clone()).or_default().entry(option).or_insert(value);
             }
         }
+        // The servers skip ahead on the leading field's indexed values, and misread those that are
+        // not stored as they are sorted. Only a count that visits every match stops the skipping.
+        let leading = sort.fields().first().map(|field| self.of(&field.name)).unwrap_or_default();
+        if leading.len() > 1 || leading == ["scaled_float"] {
+            search.members.insert("track_total_hits".into(), true.into());
+            search.members.entry("min_score").or_insert(0.into());
+        }
+        search.knows_types = true;
         Ok(search)
     }
 
     fn options(
         &self,
-        name: &str,
+        SortField { name, order }: &SortField,
         kinds: &[&str],
         is_one_index: bool,
     ) -> Result<Vec<(&'static str, Value)>, String> {
@@ -98,7 +110,14 @@ impl FieldTypes {
                 return Err(format!("the indices map it as {kinds}; name indices that agree"));
             }
         };
+        let missing = match (common, order) {
+            // OpenSearch fails, or never replies, when it has to format negative nanoseconds.
+            ("date_nanos", Order::Descending) => Some("0"),
+            ("date" | "date_nanos", _) => Some(last_long(*order)),
+            _ => None,
+        };
         let options = [
+            ("missing", missing.map(Into::into)),
             ("unmapped_type", (!is_one_index).then(|| common.into())),
             ("numeric_type", (kinds.len() > 1 || common == "date_nanos").then(|| common.into())),
             ("nested", self.nested_path(name).map(|path| json!({"path": path}))),

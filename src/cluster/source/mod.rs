@@ -174,8 +174,8 @@ impl IndexSource {
         loop {
             let in_snapshot = request.point_in_time().is_some();
             match self.send(request.body(), in_snapshot, |reply| request.batch(reply))? {
-                Some(batch) => return Ok(batch),
-                None => request = request.refined(),
+                Ok(batch) => return Ok(batch),
+                Err(finer) => request = *finer,
             }
         }
     }

@@ -28,6 +28,17 @@ pub(crate) fn is_built_in(name: &str) -> bool {
     matches!(name, "_score" | "_doc" | "_shard_doc" | "_index" | "_id")
 }
 
+/// The value that puts a missing `long` or `date` last.
+///
+/// Under `"missing": "_last"` the servers pass over a shard in which no document has the leading
+/// date, even when its documents belong on the page. Naming the value stops that.
+pub(crate) fn last_long(order: Order) -> &'static str {
+    match order {
+        Order::Ascending => "9223372036854775807",
+        Order::Descending => "-9223372036854775808",
+    }
+}
+
 fn facing(order: Order, direction: Direction) -> Order {
     if direction == Direction::Forward { order } else { order.reversed() }
 }
@@ -56,8 +67,10 @@ impl Search {
         if !is_built_in(name) {
             // Left to its default, `missing` lets OpenSearch drop documents that lack the field,
             // and neither option would mirror the order on the way back.
-            options["missing"] =
-                if direction == Direction::Forward { "_last" } else { "_first" }.into();
+            if options["missing"].as_str().is_none_or(|text| text.starts_with('_')) {
+                options["missing"] =
+                    if direction == Direction::Forward { "_last" } else { "_first" }.into();
+            }
             options["mode"] = if *order == Order::Ascending { "min" } else { "max" }.into();
         }
         json!({name: options})

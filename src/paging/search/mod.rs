@@ -14,7 +14,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use serde_json::{Map, Value, json};
 
-pub(crate) use clauses::is_built_in;
+pub(crate) use clauses::{is_built_in, last_long};
 pub use request::{Answer, SearchRequest};
 pub(crate) use tie_order::Context;
 pub use tie_order::TieOrder;
@@ -53,6 +53,8 @@ pub struct Search {
     pub(crate) tiebreaker: Vec<String>,
     pub(crate) keep_alive: Duration,
     pub(crate) names_tiebreaker: bool,
+    /// Whether the sort options follow from the mappings.
+    pub(crate) knows_types: bool,
     pub(crate) tie_order: TieOrder,
     pub(crate) is_one_index: bool,
     pub(crate) sort_options: BTreeMap<String, Map<String, Value>>,
@@ -72,6 +74,7 @@ impl Search {
             tiebreaker: Scheme::default().key_fields().to_vec(),
             keep_alive: Self::KEEP_ALIVE,
             names_tiebreaker: false,
+            knows_types: false,
             tie_order: TieOrder::Fields,
             is_one_index: false,
             sort_options: BTreeMap::new(),
@@ -111,7 +114,8 @@ impl Search {
     }
 
     /// Adds an option to a field's sort clause, such as `unmapped_type`, `numeric_type` or
-    /// `nested`. `order`, `missing` and `mode` cannot be changed.
+    /// `nested`. `order` and `mode` cannot be changed, and `missing` can only be set to a value,
+    /// given as a string.
     pub fn sort_option(mut self, field: &str, name: &str, value: Value) -> Self {
         self.sort_options.entry(field.to_owned()).or_default().insert(name.to_owned(), value);
         self

@@ -6,10 +6,10 @@ use serde_json::Value;
 
 use super::{
     Context, Search, TieOrder,
-    clauses::{beyond_every_identity, identity_clause},
+    clauses::{beyond_every_identity, identity_clause, last_long},
     reply::{ReplyHit, SearchReply, sort_tokens},
 };
-use crate::paging::{Batch, Cursor, Error, Fetch, Hit, Page, Position, Result, Sort};
+use crate::paging::{Batch, Cursor, Direction, Error, Fetch, Hit, Page, Position, Result, Sort};
 
 /// A request that a [`Search`] wants sent.
 #[derive(Clone, Debug)]
@@ -24,6 +24,8 @@ pub struct SearchRequest<'a> {
     after: Option<Vec<String>>,
     /// Whether the sort ends with the script.
     is_refined: bool,
+    /// Whether the leading field's `missing` is spelled out as [`last_long`].
+    names_missing: bool,
     body: String,
 }
 
@@ -32,8 +34,8 @@ pub struct SearchRequest<'a> {
 pub enum Answer<'a> {
     /// The page.
     Page(Page),
-    /// Hits tied even on the tiebreaker. Send this request, which tells them apart. It happens at
-    /// most once for a page.
+    /// The reply cannot be trusted to skip nothing, as when hits tie even on the tiebreaker. Send
+    /// this request instead. It happens at most twice for a page.
     Again(Box<SearchRequest<'a>>),
 }
 
@@ -51,8 +53,20 @@ impl<'a> SearchRequest<'a> {
             || after.as_ref().is_some_and(|tokens| tokens.len() > width);
         let Fetch { cursor, size, documents } = fetch;
         let (cursor, body) = (cursor.clone(), String::new());
-        let mut request =
-            Self { search, cursor, size, documents, context, sort, after, is_refined, body };
+        let mut request = Self {
+            search,
+            cursor,
+            size,
+            documents,
+            context,
+            sort,
+            after,
+            is_refined,
+            names_missing: false,
+            body,
+        };
+        request.names_missing =
+            fetch.cursor.position.as_ref().is_some_and(|position| request.is_in_doubt(&position.0));
         request.body = request.compose();
         Ok(request)
     }
@@ -65,8 +79,8 @@ impl<'a> SearchRequest<'a> {
     /// Reads the reply's body. A failed shard, a timeout or an error from the server is an error.
     pub fn read(&self, reply: impl AsRef<[u8]>) -> Result<Answer<'a>> {
         Ok(match self.batch(reply.as_ref())? {
-            Some(batch) => Answer::Page(Page::new(&self.cursor, batch)),
-            None => Answer::Again(Box::new(self.refined())),
+            Ok(batch) => Answer::Page(Page::new(&self.cursor, batch)),
+            Err(request) => Answer::Again(request),
         })
     }
 
@@ -74,15 +88,30 @@ impl<'a> SearchRequest<'a> {
         self.context.order.point_in_time()
     }
 
-    pub(crate) fn refined(&self) -> Self {
-        let mut request = Self { is_refined: true, ..self.clone() };
-        request.body = request.compose();
-        request
+    fn composed(mut self) -> Box<Self> {
+        self.body = self.compose();
+        Box::new(self)
+    }
+
+    /// Whether a position is among documents that lack what may be a date; see [`last_long`].
+    fn is_in_doubt(&self, position: &[u8]) -> bool {
+        let (search, leading) = (self.search, self.search.sort.fields().first());
+        leading
+            .filter(|_| !search.knows_types && self.cursor.direction == Direction::Forward)
+            .is_some_and(|field| {
+                let options = search.sort_options.get(&field.name);
+                options.is_none_or(|options| !options.contains_key("missing"))
+                    && sort_tokens(position)
+                        .is_some_and(|all| all.first() == Some(&last_long(field.order)))
+            })
     }
 
     fn compose(&self) -> String {
         let (search, direction) = (self.search, self.cursor.direction);
         let mut clauses = search.sort_clauses(&self.sort, direction);
+        if let Some(leading) = self.sort.fields().first().filter(|_| self.names_missing) {
+            clauses[0][&leading.name]["missing"] = last_long(leading.order).into();
+        }
         clauses.extend(self.is_refined.then(|| identity_clause(direction)));
         let width = clauses.len();
 
@@ -109,8 +138,8 @@ impl<'a> SearchRequest<'a> {
         text
     }
 
-    /// The hits, or nothing if only the [refined](Self::refined) request can tell them apart.
-    pub(crate) fn batch(&self, reply: &[u8]) -> Result<Option<Batch>> {
+    /// The hits, or the request to send instead.
+    pub(crate) fn batch(&self, reply: &[u8]) -> Result<Result<Batch, Box<Self>>> {
         let mut reply = SearchReply::parse(reply)?;
         let mut context = self.context.clone();
         context.renew(reply.pit_id.take());
@@ -123,7 +152,10 @@ impl<'a> SearchRequest<'a> {
             return Err(Error::BadReply("its sort values are not those of the request".into()));
         }
         if !self.is_refined && positions.windows(2).any(|two| two[0] == two[1]) {
-            return Ok(None);
+            return Ok(Err(Self { is_refined: true, ..self.clone() }.composed()));
+        }
+        if !self.names_missing && positions.last().is_some_and(|last| self.is_in_doubt(last)) {
+            return Ok(Err(Self { names_missing: true, ..self.clone() }.composed()));
         }
         if self.is_refined && context.order != TieOrder::Identity {
             self.drop_needless_identities(&mut positions);
@@ -137,7 +169,7 @@ impl<'a> SearchRequest<'a> {
             position: Position(position.into_owned()),
         });
         let fetch = Fetch::new(&self.cursor, self.size);
-        Batch::from_lookahead(fetch, hits.collect(), context.to_bytes()).map(Some)
+        Batch::from_lookahead(fetch, hits.collect(), context.to_bytes()).map(Ok)
     }
 
     /// Takes the script's value from each hit that ties with no neighbour, so that a walk goes back
