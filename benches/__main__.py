@@ -1,11 +1,12 @@
 import sys
 
 from benches.harness.runner import Suites, main
-from benches.suites import compression, forms, report, stamp
+from benches.suites import audit, compression, forms, report, stamp
 
 SUITES: Suites = {
     "stamp": stamp.CASES,
     "report": report.CASES,
+    "audit": audit.CASES,
     "memory": {"spill": report.spill},
     "skew": report.SKEW_CASES,
     "formats": {"forms": forms.forms, "csv": stamp.csv},

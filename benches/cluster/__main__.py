@@ -1,6 +1,12 @@
 import sys
 
-from benches.cluster import key_cost, speed
-from benches.harness.runner import main
+from benches.cluster import key_cost, reading, speed
+from benches.harness.runner import Suites, main
 
-sys.exit(main("benches/cluster/run", {"speed": speed.CASES, "cost": {"key-cost": key_cost.run}}))
+SUITES: Suites = {
+    "speed": speed.CASES,
+    "cost": {"key-cost": key_cost.run},
+    "reading": reading.CASES,
+}
+
+sys.exit(main("benches/cluster/run", SUITES))

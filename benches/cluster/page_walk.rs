@@ -38,7 +38,8 @@ fn bare(server: &str, index: &str, pages: usize) -> Walked {
         value.map(|(value, _)| value.to_owned()).ok_or("an empty page")
     };
     for _ in 0..pages {
-        let request = agent.post(format!("{server}/{index}/_search")).content_type("application/json");
+        let request =
+            agent.post(format!("{server}/{index}/_search")).content_type("application/json");
         reply = request.send(format!("{{{BODY}{after}}}"))?.body_mut().read_to_string()?;
         after = format!(r#","search_after":{}]"#, last(&reply, r#""sort":"#, ']')?);
     }

@@ -19,7 +19,7 @@ ELASTICDUMP = "6.125.1"
 Source = Callable[[Bench], AbstractContextManager[Workload]]
 
 
-def _elasticdump() -> Path:
+def elasticdump_program() -> Path:
     prefix = TARGET / "npm" / f"elasticdump-{ELASTICDUMP}"
     program = prefix / "node_modules/.bin/elasticdump"
     if not program.exists():
@@ -50,7 +50,7 @@ def load(source: Source, runs: int, bench: Bench) -> Table:
         bodies = _stamping(work, "pre-built stamped bodies", work.stamped_bodies())
         script = Path(__file__).with_name("with_opensearch_py.py")
         python: Argv = [sys.executable, script, index.url, work.source, work.id_field]
-        dump: Argv = [_elasticdump(), f"--input={work.hits()}", f"--output={index.url}"]
+        dump: Argv = [elasticdump_program(), f"--input={work.hits()}", f"--output={index.url}"]
         turns = [
             _load(bench, work, runs),
             Turn(index.reset, bodies, runs),
