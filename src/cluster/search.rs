@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 
 use super::{Client, Product, Reply, Request, Result};
+use crate::paging::search::reply::Shards;
 
 /// The reply to a search or a scroll.
 #[derive(Deserialize)]
@@ -62,7 +63,7 @@ impl<'a> Page<'a> {
     }
 
     fn check(&self, reply: &Reply) -> Result<()> {
-        self.shards.check(reply)?;
+        check_shards(&self.shards, reply)?;
         if self.timed_out { Err(reply.partial("the search timed out")) } else { Ok(()) }
     }
 
@@ -71,26 +72,8 @@ impl<'a> Page<'a> {
     }
 }
 
-#[derive(Deserialize)]
-struct Shards {
-    total: u64,
-    successful: u64,
-    failed: u64,
-    #[serde(default)]
-    failures: Vec<Value>,
-}
-
-impl Shards {
-    /// A shard that is down counts as neither successful nor failed.
-    fn check(&self, reply: &Reply) -> Result<()> {
-        if self.failed == 0 && self.successful == self.total {
-            return Ok(());
-        }
-        let why = self.failures.first().and_then(|failure| failure["reason"]["reason"].as_str());
-        let why = why.map(|why| format!(": {why}")).unwrap_or_default();
-        Err(reply
-            .partial(format_args!("{} of {} shards answered{why}", self.successful, self.total)))
-    }
+fn check_shards(shards: &Shards, reply: &Reply) -> Result<()> {
+    shards.shortfall("shards").map_or(Ok(()), |shortfall| Err(reply.partial(shortfall)))
 }
 
 pub(super) fn search_request(index: &str, body: &Value) -> Request {
@@ -120,7 +103,7 @@ impl Client {
         let request = Request::post(&[index, "_count"]).json(&json!({"query": query}));
         self.send_and(&request, |reply| {
             let counted: Counted = reply.json()?;
-            counted.shards.check(&reply).map(|()| counted.count)
+            check_shards(&counted.shards, &reply).map(|()| counted.count)
         })
     }
 

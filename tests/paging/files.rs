@@ -49,7 +49,8 @@ fn a_table_sorts_its_numbers_as_numbers() {
 fn mistakes_are_named() {
     let input = numbered(30);
     let next = page(&["--sort", "n"], &input)["next"].as_str().unwrap().to_owned();
-    let mistakes: [(&[&str], &str); 10] = [
+    let mistakes: [(&[&str], &str); 11] = [
+        (&["audit", "--sort", "n", "--tiebreaker", "id"], "add the field to --sort"),
         (
             &["page", "--sort", "n:desc", "--cursor", &next],
             "belongs to another source, query, sort",

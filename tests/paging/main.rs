@@ -8,6 +8,7 @@ mod cursors;
 mod elasticsearch;
 mod export;
 mod faults;
+mod field_types;
 mod files;
 mod hard_cases;
 mod model;

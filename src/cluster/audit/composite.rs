@@ -7,7 +7,10 @@ use serde_json::{Value, json, value::RawValue};
 
 use crate::{
     audit::{Audit, Auditor},
-    cluster::{self, IndexSource, source::Snapshot},
+    cluster::{
+        IndexSource,
+        source::{Snapshot, status_of},
+    },
     paging::{Error, Result, SortField, search::reply::SearchReply},
     text::quoted,
 };
@@ -41,9 +44,7 @@ pub(super) fn count(source: &IndexSource, auditor: &Auditor<'_>) -> Exact<Audit>
     let snapshot = Snapshot::open(source)?.ok();
     match (Counting { source, fields, snapshot: snapshot.as_ref().map(Snapshot::id) }).run(auditor)
     {
-        Err(Error::Source(error))
-            if error.downcast_ref().and_then(cluster::Error::status).is_some() =>
-        {
+        Err(error) if status_of(&error).is_some() => {
             Ok(Err(format!("the server refused to group the values ({error})")))
         }
         counted => counted,
@@ -77,11 +78,6 @@ struct Bucket<'a> {
     doc_count: u64,
 }
 
-fn aggregations<'a, T: Deserialize<'a>>(reply: &SearchReply<'a>) -> Result<T> {
-    serde_json::from_str(reply.aggregations.map_or("", RawValue::get))
-        .map_err(|error| Error::BadReply(format!("its aggregations make no sense: {error}")))
-}
-
 impl Counting<'_> {
     fn run(&self, auditor: &Auditor<'_>) -> Exact<Audit> {
         let (documents, has_missing) = match self.survey()? {
@@ -94,7 +90,7 @@ impl Counting<'_> {
                 &self.body(after.as_deref()),
                 self.snapshot.is_some(),
                 |reply| {
-                    let Aggregations { groups } = aggregations(&SearchReply::parse(reply)?)?;
+                    let Aggregations { groups } = SearchReply::parse(reply)?.aggregations()?;
                     for Bucket { key, doc_count } in &groups.buckets {
                         let tokens = || key.values().map(|value| value.get());
                         has_stand_in |= tokens()
@@ -133,7 +129,7 @@ impl Counting<'_> {
         }
         let (documents, counts): (u64, Value) = self
             .source
-            .ask(body, self.snapshot, |reply| Ok((reply.total()?, aggregations(&reply)?)))?;
+            .ask(body, self.snapshot, |reply| Ok((reply.total()?, reply.aggregations()?)))?;
         let has_missing = self.fields.iter().enumerate().map(|(place, field)| {
             let values = counts[format!("values{place}")]["value"].as_u64();
             match values.zip(counts[format!("missing{place}")]["doc_count"].as_u64()) {

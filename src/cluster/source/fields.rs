@@ -79,10 +79,10 @@ impl FieldTypes {
                 search.sort_options.entry(name.clone()).or_default().entry(option).or_insert(value);
             }
         }
-        // The servers skip ahead on the leading field's indexed values, and misread those that are
-        // not stored as they are sorted. Only a count that visits every match stops the skipping.
+        // The servers skip ahead on the leading field's indexed values, and for these types they
+        // skip wrongly or fail. Only a count that visits every match stops the skipping.
         let leading = sort.fields().first().map(|field| self.of(&field.name)).unwrap_or_default();
-        if leading.len() > 1 || leading == ["scaled_float"] {
+        if leading.len() > 1 || matches!(leading[..], ["scaled_float" | "unsigned_long"]) {
             search.members.insert("track_total_hits".into(), true.into());
             search.members.entry("min_score").or_insert(0.into());
         }

@@ -33,6 +33,12 @@ impl From<ClusterError> for Error {
     }
 }
 
+/// The HTTP status, if the server answered with an error.
+pub(super) fn status_of(error: &Error) -> Option<u16> {
+    let Error::Source(error) = error else { return None };
+    error.downcast_ref::<ClusterError>()?.status()
+}
+
 /// The matches of a [`Search`] in an index, an alias, a pattern or a data stream.
 ///
 /// Each walk chooses its [`TieOrder`] as it starts: the key if every match has one, else a point in

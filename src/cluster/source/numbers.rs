@@ -1,12 +1,12 @@
 //! What numbered pages and totals need of an index.
 
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::IndexSource;
+use super::{IndexSource, status_of};
 use crate::{
-    cluster::{Error as ClusterError, Request},
-    paging::{Error, KeySlices, Result, Revision, TieOrder, Total, search::reply::SearchReply},
+    cluster::Request,
+    paging::{KeySlices, Result, Revision, TieOrder, Total, search::reply::SearchReply},
 };
 
 /// A sum of keys is rounded to this, because its last digits depend on the order of the segments.
@@ -34,10 +34,10 @@ impl IndexSource {
             aggregations["keys"] = json!({"sum": {"field": key}});
         }
         let body = json!({"size": 0, "track_total_hits": true, "query": self.search.query_clause(), "aggs": aggregations});
-        let read = |reply: SearchReply<'_>| Ok((reply.total()?, aggregated::<Value>(&reply)?));
+        let read = |reply: SearchReply<'_>| Ok((reply.total()?, reply.aggregations::<Value>()?));
         let (documents, sums) = match self.ask(body, None, read) {
             // Some kinds of index have no sequence numbers.
-            Err(Error::Source(error)) if status_of(&*error) == Some(400) => return Ok(None),
+            Err(error) if status_of(&error) == Some(400) => return Ok(None),
             result => result?,
         };
         let sum = |name: &str| sums[name]["value"].as_f64().unwrap_or_default();
@@ -117,7 +117,7 @@ impl IndexSource {
             "aggs": {"slices": {"range": {"field": key, "ranges": ranges}}},
         });
         self.ask(body, None, |reply| {
-            let buckets = aggregated::<Aggregations>(&reply)?.slices.buckets;
+            let buckets = reply.aggregations::<Aggregations>()?.slices.buckets;
             let counts: Vec<_> = buckets.iter().map(|bucket| bucket.doc_count).collect();
             // They differ where a document has several keys, or a `_doc_count` of its own.
             let is_fair = counts.len() as u64 == slices.count
@@ -125,14 +125,4 @@ impl IndexSource {
             Ok(is_fair.then_some(counts))
         })
     }
-}
-
-fn status_of(error: &(dyn std::error::Error + 'static)) -> Option<u16> {
-    error.downcast_ref::<ClusterError>()?.status()
-}
-
-fn aggregated<T: DeserializeOwned>(reply: &SearchReply<'_>) -> Result<T> {
-    let text = reply.aggregations.map_or("null", |aggregations| aggregations.get());
-    serde_json::from_str(text)
-        .map_err(|error| Error::BadReply(format!("its aggregations: {error}")))
 }

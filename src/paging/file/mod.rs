@@ -1,12 +1,14 @@
 //! Files as a source, with no server.
 
+mod document;
 mod fields;
 mod filter;
 mod scan;
 mod sorted;
 mod value;
 
-pub(crate) use scan::{Document, Gather};
+pub(crate) use document::Document;
+pub(crate) use scan::Gather;
 pub use sorted::FileSource;
 pub(crate) use value::to_json as sort_key_to_json;
 

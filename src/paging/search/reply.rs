@@ -13,7 +13,7 @@ pub(crate) struct SearchReply<'a> {
     #[serde(borrow)]
     hits: Option<Hits<'a>>,
     #[serde(borrow)]
-    pub aggregations: Option<&'a RawValue>,
+    aggregations: Option<&'a RawValue>,
     #[serde(rename = "_shards")]
     shards: Option<Shards>,
     #[serde(rename = "_clusters")]
@@ -110,6 +110,11 @@ impl<'a> SearchReply<'a> {
     #[cfg(feature = "cluster")]
     pub fn total_is_lower_bound(&self) -> bool {
         self.hits.iter().flat_map(|hits| &hits.total).any(|total| total.relation == "gte")
+    }
+
+    pub fn aggregations<T: Deserialize<'a>>(&self) -> Result<T> {
+        serde_json::from_str(self.aggregations.map_or("null", RawValue::get))
+            .map_err(|error| Error::BadReply(format!("its aggregations make no sense: {error}")))
     }
 
     /// The number of matches, for a request with `track_total_hits`.

@@ -1,5 +1,6 @@
 use std::{fmt::Write, num::NonZeroU64};
 
+use anyhow::ensure;
 use serde::Serialize;
 use tiebreak::{
     audit::{Audit, Auditor, FileAudit, Fix},
@@ -51,6 +52,10 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let opened = args.source.open(&args.selection)?;
+    ensure!(
+        matches!(opened, Opened::Index(_)) || !args.selection.names_tiebreaker(),
+        "to audit a sort with a tiebreaker, add the field to --sort"
+    );
     let progress = Progress::new(None, "{spinner} {human_pos} documents");
     let auditor = Auditor::new(args.size.get())?.on_progress(move |count| progress.advance(count));
     let auditor = args.examples.into_iter().fold(auditor, Auditor::examples);
@@ -67,7 +72,8 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
                 Some(reason) => format!("walked the sort values, because {reason}"),
                 None => "counted on the cluster".to_owned(),
             });
-            let words = ties(&found.audit, &sort) + &advice_for_index(&found);
+            let words = ties(&found.audit, &sort)
+                + &advice_for_index(&found, args.selection.names_tiebreaker());
             (args.either(&found, words)?, found.has_findings())
         }
         #[cfg(feature = "mongodb")]
@@ -155,8 +161,9 @@ fn advice_for_files(FileAudit { audit, stamped, fix: clause, .. }: &FileAudit) -
     fix(audit, clause.as_ref(), (*stamped < audit.documents).then_some("stamp"))
 }
 
-fn advice_for_index(found: &IndexAudit) -> String {
-    let lacks_keys = found.indices.iter().any(|index| index.stamped < index.documents);
+fn advice_for_index(found: &IndexAudit, names_tiebreaker: bool) -> String {
+    let lacks_keys =
+        !names_tiebreaker && found.indices.iter().any(|index| index.stamped < index.documents);
     found.indices.iter().map(keys).collect::<String>()
         + &fix(&found.audit, found.fix.as_ref(), lacks_keys.then_some("backfill"))
 }
