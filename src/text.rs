@@ -8,11 +8,16 @@ const SHOWN_CHARACTERS: usize = 200;
 ///
 /// ```
 /// assert_eq!(tiebreak::text::quoted("a\u{1b}[2J\u{202e}"), r#""a\u{1b}[2J\u{202e}""#);
+/// assert_eq!(tiebreak::text::quoted("d'Alene दिल्ली"), "\"d'Alene दिल्ली\"");
 /// ```
 pub fn quoted(text: &str) -> String {
+    // Unlike `{:?}`, this leaves the combining marks of scripts such as Devanagari readable.
+    let escaped = |text: &str| text.escape_debug().to_string().replace(r"\'", "'");
     match text.char_indices().nth(SHOWN_CHARACTERS) {
-        None => format!("{text:?}"),
-        Some((end, _)) => format!("{:?}… ({} bytes)", &text[..end], grouped(text.len() as u64)),
+        None => format!("\"{}\"", escaped(text)),
+        Some((end, _)) => {
+            format!("\"{}\"… ({} bytes)", escaped(&text[..end]), grouped(text.len() as u64))
+        }
     }
 }
 

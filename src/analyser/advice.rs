@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
-use super::{Row, Verdict, chance};
+use super::{Row, Verdict, chance, subject::SAFE_ODDS};
 use crate::{
     Scheme,
-    text::{approximate, counted, grouped},
+    text::{approximate, counted},
 };
 
 /// What to make of a report.
@@ -35,48 +35,52 @@ impl Advice {
     pub(super) fn new(distinct_ids: u64, repeats: u64, judged_at_ids: u64, rows: &[Row]) -> Self {
         if distinct_ids == 0 {
             return Self {
-                text: "The input is empty, so it says nothing about any hasher.".to_owned(),
+                text: "No id was read, so there is nothing to say about any hasher.".to_owned(),
                 next: NextStep::FindIds,
             };
         }
         if repeats > 0 {
             let text = format!(
-                "An earlier id comes again in {}, and no hash can tell equal ids apart. Remove the copies, or add a field that makes the id unique.",
-                counted(repeats, "record")
+                "{} {} an earlier id, and no hash can tell equal ids apart. Remove the copies, or add a field that makes the id unique.",
+                counted(repeats, "record"),
+                if repeats == 1 { "repeats" } else { "repeat" },
             );
             return Self { text, next: NextStep::MakeIdsUnique };
         }
-        let (now, later) = (counted(distinct_ids, "id"), counted(judged_at_ids, "id"));
-        let odds =
-            approximate(chance::odds_of_any_collision(judged_at_ids, Scheme::default().key_bits()));
-        let text = format!(
-            "{}. Use the default key, a sha256 pair: its odds of any collision at {later} are {odds}.",
-            finding(rows, &now, judged_at_ids)
-        );
+        let later = counted(judged_at_ids, "id");
+        let odds = chance::odds_of_any_collision(judged_at_ids, Scheme::default().key_bits());
+        let (finding, shown) = (finding(rows, &counted(distinct_ids, "id"), &later), approximate(odds));
+        let text = if odds < SAFE_ODDS {
+            format!(
+                "{finding}. Use the default key, a sha256 pair: its odds of any collision at {later} are {shown}."
+            )
+        } else {
+            format!(
+                "{finding}. Even the default key has odds of {shown} of a collision at {later}, so stamp with it only as far as the uniqueness check covers."
+            )
+        };
         Self { text, next: NextStep::Stamp }
     }
 }
 
-fn finding(rows: &[Row], these_ids: &str, judged_at_ids: u64) -> String {
+fn finding(rows: &[Row], now: &str, later: &str) -> String {
     let named = |test: fn(&Row) -> bool| -> Vec<&str> {
         rows.iter().filter(|row| test(row)).map(|row| row.name.as_str()).collect()
     };
     let colliding = named(|row| row.collisions > 0);
     let worse = named(|row| row.verdict == Verdict::WorseThanChance);
     let lucky = named(|row| row.collisions == 0 && row.bits <= 32);
-    let later = grouped(judged_at_ids);
     if colliding.is_empty() {
         let widest_unsafe =
             rows.iter().filter(|row| row.portable && !row.safe).map(|row| row.bits).max();
         return match widest_unsafe {
             Some(bits) => format!(
-                "Nothing collides on these {these_ids} yet, but a hash of {bits} bits or fewer is not safe at {later}"
+                "Nothing collides on {now} yet, but a hash of {bits} bits or fewer is not safe at {later}"
             ),
-            None => format!("Nothing collides on these {these_ids}"),
+            None => format!("Nothing collides on {now}"),
         };
     }
-    let mut text =
-        format!("On these {these_ids} there are already collisions under {}", listed(&colliding));
+    let mut text = format!("On {now} there are already collisions under {}", listed(&colliding));
     if worse == colliding {
         text += ", more than chance explains";
     } else if !worse.is_empty() {
@@ -84,15 +88,17 @@ fn finding(rows: &[Row], these_ids: &str, judged_at_ids: u64) -> String {
     }
     if !lucky.is_empty() {
         text += &format!(
-            "; 32 bits are too few for {later} ids, so having none yet does not clear {}",
+            "; 32 bits are too few for {later}, so having none yet does not clear {}",
             listed(&lucky)
         );
     }
     text
 }
 
+/// A long list would bury the advice, and the rows have it anyway.
 fn listed(names: &[&str]) -> String {
     match names {
+        [_, _, _, _, ..] => counted(names.len() as u64, "hasher"),
         [most @ .., last] if !most.is_empty() => format!("{} and {last}", most.join(", ")),
         _ => names.concat(),
     }

@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// The highest odds of any collision that count as safe.
-const SAFE_ODDS: f64 = 1e-6;
+pub(super) const SAFE_ODDS: f64 = 1e-6;
 
 #[derive(Clone)]
 pub(super) struct Subject {

@@ -9,7 +9,11 @@ use tiebreak::{
 use crate::terminal::say;
 
 pub fn repeated_id(repeated: &RepeatedId) -> String {
-    let places = repeated.locations.iter().map(ToString::to_string);
+    let mut named = None;
+    let places = repeated.locations.iter().map(|place| match named.replace(&place.input) {
+        Some(last) if *last == place.input => format!("line {}", place.line),
+        _ => place.to_string(),
+    });
     format!(
         "{} occurs {} times: {}",
         quoted(&repeated.id),

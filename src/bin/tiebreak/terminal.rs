@@ -29,12 +29,26 @@ pub fn say(message: impl Display) {
     let _ = writeln!(io::stderr().lock(), "{}", visible(&message.to_string()));
 }
 
-/// `text` with control characters other than line breaks escaped. A file's name can hold them.
+/// Whether a character cannot be seen, or rearranges its neighbours.
+pub fn is_hidden(character: char) -> bool {
+    character.is_control()
+        || matches!(
+            character,
+            '\u{ad}'
+                | '\u{61c}'
+                | '\u{200b}'..='\u{200f}'
+                | '\u{2028}'..='\u{202e}'
+                | '\u{2060}'..='\u{206f}'
+                | '\u{feff}'
+        )
+}
+
+/// `text` with hidden characters other than line breaks escaped. A file's name can hold them.
 pub fn visible(text: &str) -> String {
     let mut shown = String::new();
     for character in text.chars() {
-        if character.is_control() && character != '\n' {
-            shown.extend(character.escape_debug());
+        if is_hidden(character) && character != '\n' {
+            shown.extend(character.escape_default());
         } else {
             shown.push(character);
         }

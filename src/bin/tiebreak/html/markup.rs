@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use crate::terminal::is_hidden;
+
 /// Well-formed HTML or SVG.
 #[derive(Default)]
 pub struct Html(String);
@@ -36,20 +38,6 @@ impl Element {
     pub fn with_all(self, contents: impl IntoIterator<Item: Into<Html>>) -> Self {
         contents.into_iter().fold(self, Self::with)
     }
-}
-
-/// Whether a character cannot be seen, or rearranges its neighbours.
-pub fn is_hidden(character: char) -> bool {
-    character.is_control()
-        || matches!(
-            character,
-            '\u{ad}'
-                | '\u{61c}'
-                | '\u{200b}'..='\u{200f}'
-                | '\u{2028}'..='\u{202e}'
-                | '\u{2060}'..='\u{206f}'
-                | '\u{feff}'
-        )
 }
 
 impl From<&str> for Html {

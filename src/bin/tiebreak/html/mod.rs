@@ -9,7 +9,7 @@ mod scale;
 
 pub use bar_chart::{Bar, BarChart};
 pub use line_chart::{Axis, LineChart, Series, Stroke};
-pub use markup::{Element, Html, element, is_hidden};
+pub use markup::{Element, Html, element};
 pub use scale::Scale;
 
 const POLICY: &str =

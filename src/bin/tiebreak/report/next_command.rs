@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use tiebreak::analyser::NextStep;
 
-use crate::{html::is_hidden, reading::InputFlags};
+use crate::{reading::InputFlags, terminal::is_hidden};
 
 pub fn suggest(step: NextStep, input: &InputFlags, id_fields: &[String]) -> Option<String> {
     let mut words = vec!["tiebreak".to_owned()];

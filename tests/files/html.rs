@@ -1,6 +1,6 @@
 //! The page of `report --html`, as a real browser sees it.
 
-#![cfg(feature = "cli")]
+
 
 use std::{
     env, fs,
@@ -9,10 +9,12 @@ use std::{
     time::Duration,
 };
 
-use assert_cmd::{Command, assert::Assert};
+use assert_cmd::Command;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tiebreak::text::{approximate, grouped};
+
+use crate::support::{Folder, Run};
 
 const SECTIONS: [&str; 5] = ["verdict", "observed", "growth", "groups", "examples"];
 
@@ -27,34 +29,14 @@ const HOSTILE: [(&str, &str); 7] = [
     ("\u{202e}שלום\u{2066}", r"\u{202e}שלום\u{2066}"),
 ];
 
-struct Folder(TempDir);
-
 impl Folder {
-    fn new() -> Self {
-        Self(TempDir::new().unwrap())
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
-    }
-
-    fn write(&self, name: &str, text: impl AsRef<[u8]>) {
-        fs::write(self.path(name), text).unwrap();
-    }
-
-    fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.path(name)).unwrap()
-    }
-
-    fn report(&self, arguments: &[&str]) -> Assert {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_tiebreak"));
-        command.current_dir(&self.0).arg("report").args(arguments).assert()
+    fn report(&self, arguments: &[&str]) -> Run {
+        self.run(&[&["report"], arguments].concat())
     }
 
     /// Writes `page.html`, and returns the JSON of the same run.
     fn page(&self, arguments: &[&str]) -> Value {
-        let run = self.report(&[arguments, &["--json", "--html", "page.html"]].concat()).success();
-        serde_json::from_slice(&run.get_output().stdout).unwrap()
+        self.report(&[arguments, &["--json", "--html", "page.html"]].concat()).succeeds().json()
     }
 }
 
@@ -263,7 +245,7 @@ fn an_empty_input_calls_nothing_safe() {
 fn a_failed_check_still_writes_the_page() {
     let folder = Folder::new();
     folder.write("ids.txt", ordinary_ids());
-    folder.report(&["ids.txt", "--check", "--html", "page.html"]).code(1);
+    folder.report(&["ids.txt", "--check", "--html", "page.html"]).ends(1, &[]);
     assert_eq!(sections(&folder.read("page.html")), SECTIONS);
 }
 
@@ -277,9 +259,8 @@ fn a_bad_path_fails_before_the_analysis_and_destroys_nothing() {
         (&["--html", "-"], "error: --html needs a file's name"),
         (&["--html", "x", "--rejects", "x"], "error: --html x would overwrite the rejected"),
     ] {
-        let run = folder.report(&[&["ids.txt"], flags].concat()).code(2).stdout("");
-        let said = String::from_utf8_lossy(&run.get_output().stderr);
-        assert!(said.starts_with(message), "{said}");
+        let run = folder.report(&[&["ids.txt"], flags].concat()).ends(2, &[]);
+        assert!(run.stderr.starts_with(message) && run.stdout.is_empty(), "{}", run.stderr);
     }
     assert_eq!(folder.read("ids.txt"), "a\n");
 }
@@ -289,6 +270,6 @@ fn a_failed_analysis_leaves_the_last_page() {
     let folder = Folder::new();
     folder.write("page.html", "the last page");
     folder.write("broken.ndjson", "{\"id\":1}\n{\"id\":\n");
-    folder.report(&["broken.ndjson", "--html", "page.html"]).code(2);
+    folder.report(&["broken.ndjson", "--html", "page.html"]).ends(2, &[]);
     assert_eq!(folder.read("page.html"), "the last page");
 }

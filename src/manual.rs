@@ -1,0 +1,4 @@
+//! The Rust examples of the README and the manual, run as doctests.
+
+#[doc = include_str!("../README.md")]
+struct Readme;

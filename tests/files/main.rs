@@ -1,0 +1,18 @@
+//! Everything that needs no server: hashers, keys, inputs, `stamp` and `report`.
+
+#![cfg(feature = "cli")]
+
+mod bad_input;
+mod datasets;
+mod enricher;
+mod forms;
+mod html;
+mod limits;
+mod properties;
+mod real_data;
+mod report;
+mod saved_files;
+mod spill;
+mod stamp;
+mod support;
+mod vectors;
