@@ -10,6 +10,7 @@ mod html;
 mod progress;
 mod reading;
 mod report;
+mod sources;
 mod stamp;
 mod terminal;
 
@@ -29,7 +30,9 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[command(version, max_term_width = 100)]
 enum Command {
     Stamp(stamp::Args),
-    Report(report::Args),
+    Report(Box<report::Args>),
+    #[command(flatten)]
+    Sources(sources::Command),
     Hash(hash::Args),
     #[command(flatten)]
     Cluster(cluster::Command),
@@ -51,7 +54,8 @@ impl Outcome {
 fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Stamp(args) => stamp::run(args),
-        Command::Report(args) => report::run(args),
+        Command::Report(args) => report::run(*args),
+        Command::Sources(command) => sources::run(command),
         Command::Hash(args) => hash::run(args),
         Command::Cluster(command) => cluster::run(command),
         Command::Generate(args) => generate::run(args),

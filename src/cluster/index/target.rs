@@ -96,6 +96,10 @@ impl Index {
         self.settings.get(name)?.as_str()
     }
 
+    pub fn shards(&self) -> usize {
+        self.setting("index.number_of_shards").and_then(|shards| shards.parse().ok()).unwrap_or(1)
+    }
+
     pub fn is_on(&self, setting: &str) -> bool {
         self.setting(setting) == Some("true")
     }
@@ -104,9 +108,12 @@ impl Index {
         self.setting("index.final_pipeline").filter(|&name| name != "_none")
     }
 
+    pub fn default_pipeline(&self) -> Option<&str> {
+        self.setting("index.default_pipeline").filter(|&name| name != "_none")
+    }
+
     pub fn has_pipeline(&self) -> bool {
-        let default = self.setting("index.default_pipeline").filter(|&name| name != "_none");
-        default.or(self.final_pipeline()).is_some()
+        self.default_pipeline().or(self.final_pipeline()).is_some()
     }
 
     /// Whether the server derives each `_id` from the document.
