@@ -25,6 +25,8 @@ pub mod hashers;
 pub mod input;
 mod json;
 pub mod key;
+#[cfg(all(doctest, feature = "cluster"))]
+mod manual;
 mod output;
 pub mod paging;
 mod parallel;

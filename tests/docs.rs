@@ -86,7 +86,8 @@ impl Servers {
     }
 
     fn live(&self, command: &str) -> String {
-        let [cluster, mongodb] = [&self.cluster, &self.mongodb].map(|url| url.as_deref().unwrap_or(""));
+        let [cluster, mongodb] =
+            [&self.cluster, &self.mongodb].map(|url| url.as_deref().unwrap_or(""));
         command
             .replace(&format!("{CLUSTER}_"), &format!("{cluster}/_"))
             .replace(CLUSTER, &format!("{cluster}/{}", self.prefix))
@@ -94,7 +95,8 @@ impl Servers {
     }
 
     fn as_documented(&self, output: &str) -> String {
-        let servers = [(&self.cluster, "http://localhost:9200"), (&self.mongodb, "mongodb://localhost")];
+        let servers =
+            [(&self.cluster, "http://localhost:9200"), (&self.mongodb, "mongodb://localhost")];
         let live = servers.into_iter().filter_map(|(url, shown)| Some((url.as_ref()?, shown)));
         live.fold(output.replace(&self.prefix, ""), |text, (url, shown)| text.replace(url, shown))
     }
@@ -136,7 +138,10 @@ fn faults(page: &Path, servers: &Servers) -> Vec<String> {
         let (printed, code) = (parts.next().unwrap_or(""), parts.next().unwrap_or("none"));
         let ended_as_shown = matches!(code, "0" | "1") || expected.contains("error");
         (!ended_as_shown || !matches(expected.trim_end(), printed.trim_end())).then(|| {
-            format!("{}: $ {command}shows:\n{expected}printed, exit {code}:\n{printed}", page.display())
+            format!(
+                "{}: $ {command}shows:\n{expected}printed, exit {code}:\n{printed}",
+                page.display()
+            )
         })
     };
     examples.into_iter().filter_map(fault).collect()

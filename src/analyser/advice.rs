@@ -49,7 +49,8 @@ impl Advice {
         }
         let later = counted(judged_at_ids, "id");
         let odds = chance::odds_of_any_collision(judged_at_ids, Scheme::default().key_bits());
-        let (finding, shown) = (finding(rows, &counted(distinct_ids, "id"), &later), approximate(odds));
+        let (finding, shown) =
+            (finding(rows, &counted(distinct_ids, "id"), &later), approximate(odds));
         let text = if odds < SAFE_ODDS {
             format!(
                 "{finding}. Use the default key, a sha256 pair: its odds of any collision at {later} are {shown}."

@@ -22,7 +22,11 @@ pub const FORMS: [Form; 12] = [
     form("a.ndjson", "NDJSON", ["", r#"{"id":"%","é":"}\"]"«%»}"#, "\n", "\n"]),
     form("a.json", "a JSON array", ["[", r#"{"s":"},{\\","id":"%"«%»}"#, ",", "]"]),
     form("a.json", "a JSON array", ["[\n", "  {\n    \"id\": \"%\"«%»\n  }", ",\n", "\n]\n"]),
-    form("a.json", "concatenated JSON", ["", "{\n  \"id\": \"%\",\n  \"a\": {\n  }«%»\n}", "\n", "\n"]),
+    form(
+        "a.json",
+        "concatenated JSON",
+        ["", "{\n  \"id\": \"%\",\n  \"a\": {\n  }«%»\n}", "\n", "\n"],
+    ),
     form("a.json", "concatenated JSON", ["", r#"{"id":"%"«%»}"#, "", ""]),
     form("a.ndjson", "a bulk file", ["", "{\"index\":{\"_id\":\"%\"}}\n{\"id\":0«%»}", "\n", "\n"]),
     form("a.json", "export lines", ["", r#"{"_id":"%","_source":{"a":1«%»},"z":2}"#, "\n", "\n"]),
@@ -57,11 +61,16 @@ fn each_form_is_read_compressed_and_from_a_pipe() {
         let (input, output) = (Template(&template).input(), Template(&template).output());
         let (head, tail) = input.as_bytes().split_at(input.len() / 2);
         let flags: &[&str] = if form.name == "a.txt" { &["--format", "ids"] } else { &[] };
-        for stored in
-            [input.clone().into(), [gzip(head), gzip(tail)].concat(), [zstd(head), zstd(tail)].concat()]
-        {
+        for stored in [
+            input.clone().into(),
+            [gzip(head), gzip(tail)].concat(),
+            [zstd(head), zstd(tail)].concat(),
+        ] {
             let folder = Folder::new();
-            assert_eq!(folder.pipe(&stored, &[&["stamp"], flags].concat()).succeeds().text(), output);
+            assert_eq!(
+                folder.pipe(&stored, &[&["stamp"], flags].concat()).succeeds().text(),
+                output
+            );
             let report = folder.pipe(&stored, &["report", "--json"]).succeeds().json();
             assert_eq!(report["distinct_ids"], 50);
         }
@@ -114,7 +123,8 @@ fn files_of_different_forms_are_reported_on_but_not_joined() {
 #[test]
 fn the_output_is_compressed_as_its_name_says() {
     let lines = numbered(60_000);
-    let (folder, output) = (Folder::with("in", Template(&lines).input()), Template(&lines).output());
+    let (folder, output) =
+        (Folder::with("in", Template(&lines).input()), Template(&lines).output());
     folder.run(&["stamp", "in", "-o", "out.GZ"]).succeeds();
     assert_eq!(folder.shell("gzip -dc <out.GZ").succeeds().text(), output);
     folder.run(&["stamp", "in", "-o", "out.zst"]).succeeds();

@@ -1,7 +1,5 @@
 //! The page of `report --html`, as a real browser sees it.
 
-
-
 use std::{
     env, fs,
     io::{self, Write},

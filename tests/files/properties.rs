@@ -23,7 +23,10 @@ fn spaced(token: impl Strategy<Value = String>) -> impl Strategy<Value = String>
     (SPACE, token, SPACE).prop_map(|(before, token, after)| before + &token + &after)
 }
 
-fn member(name: impl Strategy<Value = String>, value: impl Strategy<Value = String>) -> impl Strategy<Value = String> {
+fn member(
+    name: impl Strategy<Value = String>,
+    value: impl Strategy<Value = String>,
+) -> impl Strategy<Value = String> {
     (spaced(name), spaced(value)).prop_map(|(name, value)| format!("{name}:{value}"))
 }
 

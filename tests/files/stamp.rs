@@ -100,7 +100,9 @@ fn the_output_may_be_the_input() {
 fn no_argument_destroys_another() {
     let input = "{\"id\":1}\nbad\n";
     let folder = Folder::with("in.ndjson", input);
-    folder.run(&["stamp", "in.ndjson", "--rejects", "./in.ndjson"]).ends(2, &["overwrite an input"]);
+    folder
+        .run(&["stamp", "in.ndjson", "--rejects", "./in.ndjson"])
+        .ends(2, &["overwrite an input"]);
     folder.run(&["stamp", "in.ndjson", "--rejects", "x", "-o", "x"]).ends(2, &["the same file"]);
     folder.shell(r#""$0" stamp in.ndjson >>in.ndjson"#).ends(2, &["both an input and stdout"]);
     assert_eq!(folder.read("in.ndjson"), input);

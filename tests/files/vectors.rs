@@ -100,7 +100,8 @@ fn the_library_and_the_command_keep_key_format_1() {
             .layout(text("key").parse().unwrap())
             .field(text("field"));
         let enricher = Enricher::new(scheme.build().unwrap());
-        let mut flags = vec!["--hash", text("hash"), "--key", text("key"), "--field", text("field")];
+        let mut flags =
+            vec!["--hash", text("hash"), "--key", text("key"), "--field", text("field")];
         flags.extend(ids.flat_map(|id| ["--id", id]));
         let run = stamp("in.ndjson", &document, &flags);
 

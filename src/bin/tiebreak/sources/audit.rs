@@ -11,8 +11,8 @@ use tiebreak::{
 use super::open::{Opened, Selection, SourceFlags, as_source};
 use crate::{
     Outcome,
-    html::is_hidden,
     progress::Progress,
+    terminal::is_hidden,
     terminal::{StdoutClosed, print, say},
 };
 
