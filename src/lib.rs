@@ -27,6 +27,8 @@ mod json;
 pub mod key;
 #[cfg(all(doctest, feature = "cluster"))]
 mod manual;
+#[cfg(feature = "mongodb")]
+pub mod mongo;
 mod output;
 pub mod paging;
 mod parallel;

@@ -1,9 +1,9 @@
 //! What a pager needs of a file or a server.
 
-use serde::Serialize;
+use serde::{Serialize, Serializer, ser::SerializeMap};
 use serde_json::value::RawValue;
 
-use super::{Binding, Cursor, Error, Position, Result};
+use super::{Binding, Cursor, Error, KeySlices, Position, Result, Revision, Total};
 
 /// Documents in a total order. A source is made for one query and one sort, and ends that sort with
 /// whatever makes it unique.
@@ -20,6 +20,32 @@ pub trait Source {
 
     /// Frees what a context holds on a server. If that fails, it is left to expire.
     fn release(&self, _context: &[u8]) {}
+
+    /// A context that never expires and gives the same order each time, if the source has one.
+    /// Page numbers are counted in it.
+    fn lasting_context(&self) -> Result<Option<Vec<u8>>> {
+        Ok(Some(Vec::new()))
+    }
+
+    /// The most hits without documents that one request should ask for.
+    fn longest_stride(&self) -> usize {
+        5000
+    }
+
+    /// A cheap sign of the source's state, by which a page index is found to be stale.
+    fn revision(&self) -> Result<Option<Revision>> {
+        Ok(None)
+    }
+
+    /// The number of documents, or a lower bound past `cap` where that is cheaper.
+    fn count_up_to(&self, _cap: u64) -> Result<Total> {
+        Ok(Total::Exact { value: self.count(&[])? })
+    }
+
+    /// The number of documents in each slice, if all have keys and those are a fair sample.
+    fn count_slices(&self, _slices: KeySlices) -> Result<Option<Vec<u64>>> {
+        Ok(None)
+    }
 }
 
 impl<S: Source + ?Sized> Source for &S {
@@ -37,6 +63,26 @@ impl<S: Source + ?Sized> Source for &S {
 
     fn release(&self, context: &[u8]) {
         (**self).release(context);
+    }
+
+    fn lasting_context(&self) -> Result<Option<Vec<u8>>> {
+        (**self).lasting_context()
+    }
+
+    fn longest_stride(&self) -> usize {
+        (**self).longest_stride()
+    }
+
+    fn revision(&self) -> Result<Option<Revision>> {
+        (**self).revision()
+    }
+
+    fn count_up_to(&self, cap: u64) -> Result<Total> {
+        (**self).count_up_to(cap)
+    }
+
+    fn count_slices(&self, slices: KeySlices) -> Result<Option<Vec<u64>>> {
+        (**self).count_slices(slices)
     }
 }
 
@@ -94,21 +140,33 @@ impl Batch {
 }
 
 /// A document. It serializes as the servers write a hit.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Hit {
     /// Its index, if it has one.
-    #[serde(rename = "_index", skip_serializing_if = "Option::is_none")]
     pub index: Option<String>,
     /// Its id.
-    #[serde(rename = "_id")]
     pub id: String,
+    /// Its id as Extended JSON, which is written in place of `id`: for a whole MongoDB document
+    /// whose `_id` is not a string. There `1` and `"1"` are two ids with the same text.
+    pub typed_id: Option<Box<RawValue>>,
     /// Its custom routing.
-    #[serde(rename = "_routing", skip_serializing_if = "Option::is_none")]
     pub routing: Option<String>,
     /// The document, byte for byte, if it was asked for and is stored.
-    #[serde(rename = "_source", skip_serializing_if = "Option::is_none")]
     pub source: Option<Box<RawValue>>,
     /// Its place in the order.
-    #[serde(skip)]
     pub position: Position,
+}
+
+impl Serialize for Hit {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut hit = serializer.serialize_map(None)?;
+        self.index.iter().try_for_each(|index| hit.serialize_entry("_index", index))?;
+        match &self.typed_id {
+            Some(id) => hit.serialize_entry("_id", id)?,
+            None => hit.serialize_entry("_id", &self.id)?,
+        }
+        self.routing.iter().try_for_each(|routing| hit.serialize_entry("_routing", routing))?;
+        self.source.iter().try_for_each(|source| hit.serialize_entry("_source", source))?;
+        hit.end()
+    }
 }

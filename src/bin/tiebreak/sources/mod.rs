@@ -1,10 +1,13 @@
 //! The commands that read a SOURCE: files, or an index.
 
 mod audit;
+#[cfg(feature = "mongodb")]
+mod collection;
 mod export;
 pub mod ids;
 pub mod open;
 mod page;
+mod page_index;
 
 use crate::Outcome;
 
