@@ -103,7 +103,8 @@ fn what_is_no_text_is_named_for_what_it_is() {
 fn names_and_ids_cannot_drive_the_terminal() {
     let (name, id) = ("\u{1b}[2J\u{202e}.txt", "\u{1b}]0;title\u{7}\u{9b}\u{2066}");
     let folder = Folder::with(name, format!("{id}\n{id}\n"));
-    let (stamped, report) = (folder.run(&["stamp", name]), folder.run(&["report", name]));
+    let [stamped, report] =
+        ["stamp", "report"].map(|job| folder.run(&[job, name, "--format", "ids"]));
     for shown in [&stamped.stderr, &report.stderr, report.text()] {
         assert!(shown.is_ascii() && !shown.contains(['\u{1b}', '\u{7}']), "{shown:?}");
         assert!(shown.contains(r"\u{1b}[2J\u{202e}.txt"), "{shown:?}");

@@ -1,0 +1,25 @@
+//! A table that is accepted has, for the `csv` crate, the same rows, each with the key of its id.
+
+#![no_main]
+
+use tiebreak::{Enricher, Input};
+
+fn rows(table: &[u8]) -> Vec<Vec<String>> {
+    let reader = csv::ReaderBuilder::new().flexible(true).from_reader(table);
+    let rows = reader.into_records().map(|row| row.unwrap().iter().map(str::to_owned).collect());
+    rows.filter(|row: &Vec<String>| row.iter().any(|cell| !cell.trim_ascii().is_empty())).collect()
+}
+
+libfuzzer_sys::fuzz_target!(|body: &[u8]| {
+    let (table, mut output) = ([b"a,id,b\n", body].concat(), Vec::new());
+    let enricher = Enricher::default();
+    if enricher.stamp_inputs(Input::reader("table.csv", &table[..]), &mut output, None).is_err() {
+        return;
+    }
+    let mut expected = rows(&table);
+    for row in &mut expected {
+        let key = enricher.key(&row[1]);
+        row.extend(key.values().iter().map(i64::to_string));
+    }
+    assert_eq!(rows(&output), expected);
+});
