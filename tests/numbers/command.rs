@@ -92,3 +92,12 @@ fn a_collection_needs_both_its_url_and_its_name() {
     let run = tiebreak(&["page", "mongodb://reader:hunter2@127.0.0.1:1/shop"]).ends(2, saying);
     assert!(!run.stderr.contains("hunter2"));
 }
+
+#[test]
+fn a_command_that_reads_only_files_does_not_print_a_url() {
+    for scheme in ["mongodb", "https"] {
+        let url = format!("{scheme}://reader:hunter2@127.0.0.1:1/shop");
+        let run = tiebreak(&["stamp", &url]).ends(2, "tiebreak export");
+        assert!(!run.stderr.contains("hunter2"));
+    }
+}

@@ -6,7 +6,10 @@ use serde_json::{Value, json};
 use tiebreak::mongo::driver::bson::{Bson, Document, doc, oid::ObjectId};
 
 use super::{Shop, types::mixed};
-use crate::{command::output, support::tiebreak};
+use crate::{
+    command::output,
+    support::{Run, command, tiebreak},
+};
 
 #[test]
 fn page_takes_a_filter_and_names_the_index_to_create() {
@@ -128,4 +131,23 @@ fn audit_finds_values_that_gt_cannot_reach_though_none_tie() {
         assert!(found.starts_with("unsafe") && found.contains(r#"in "n" and "_id""#), "{found}");
         shop.collection.delete_one(doc! {"_id": id}).run().unwrap();
     }
+}
+
+#[test]
+fn the_manuals_commands_run() {
+    let orders = include_str!("../../../datasets/orders.ndjson").lines();
+    let Some(shop) = Shop::new() else { return };
+    let orders = orders.map(|line| serde_json::from_str::<Document>(line).unwrap());
+    shop.database.collection("orders").insert_many(orders).run().unwrap();
+    let (manual, folder) = (include_str!("../../../docs/mongodb.md"), tempfile::tempdir().unwrap());
+    let run = |line: &str| {
+        let line = line.replace("mongodb://localhost/shop", &shop.url);
+        let mut command =
+            command(&Vec::from_iter(line.split(' ').map(|word| word.trim_matches('\''))));
+        command.current_dir(&folder);
+        Run::of(command, "").ends(line.starts_with("audit").into(), "")
+    };
+    let runs: Vec<_> =
+        manual.lines().filter_map(|line| line.strip_prefix("tiebreak ")).map(run).collect();
+    assert!(runs[0].stderr.contains("createIndex") && manual.contains(&runs[0].stderr));
 }

@@ -65,10 +65,10 @@ pub struct Args {
     json: bool,
 
     #[command(flatten)]
-    index: PageIndexFlags,
+    source: SourceFlags,
 
     #[command(flatten)]
-    source: SourceFlags,
+    index: PageIndexFlags,
 }
 
 fn page_number(text: &str) -> Result<NonZeroU64, &'static str> {
