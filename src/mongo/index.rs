@@ -64,9 +64,6 @@ impl FittingIndex {
     pub fn steer(&self, options: &mut FindOptions, from: Option<&[Bson]>, direction: Direction) {
         let flip = if direction == self.along { 1 } else { -1 };
         options.hint = Some(Hint::Name(self.name.clone()));
-        options.sort = Some(
-            self.keys.iter().map(|(name, sign)| (name.clone(), (sign * flip).into())).collect(),
-        );
         let Some(from) = from else { return };
 
         let key = |rest: &[Bson]| -> Document {

@@ -99,6 +99,7 @@ impl CollectionSource {
         // One more may be the cursor's own document, and one shows whether anything lies beyond.
         let limit = i32::try_from(fetch.size.saturating_add(2)).unwrap_or(i32::MAX);
         let mut options = FindOptions::builder()
+            .sort(self.order.keys(direction))
             .limit(i64::from(limit))
             .batch_size(limit.unsigned_abs())
             .projection((!fetch.documents).then(|| self.order.projection()))
@@ -107,7 +108,6 @@ impl CollectionSource {
             index.steer(&mut options, from, direction);
             return (self.filter.0.clone(), options);
         }
-        options.sort = Some(self.order.keys(direction));
         options.allow_disk_use = Some(true);
         // An array that was written since the source was opened must fail the walk, not be skipped.
         let beyond =

@@ -115,6 +115,11 @@ impl InputFlags {
                 ensure!(!io::stdin().is_terminal(), "no input; name a file, or pipe one in");
                 None
             } else {
+                // A URL may hold a password, so it is not repeated.
+                ensure!(
+                    path.exists() || !path.to_string_lossy().contains("://"),
+                    "this command reads files, not URLs; pipe `tiebreak export` into it"
+                );
                 let metadata =
                     path.metadata().with_context(|| format!("{}: cannot read", path.display()))?;
                 metadata.is_file().then_some(metadata.len())

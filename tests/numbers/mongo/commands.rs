@@ -8,7 +8,7 @@ use tiebreak::mongo::driver::bson::{Bson, Document, doc, oid::ObjectId};
 use super::{Shop, types::mixed};
 use crate::{
     command::output,
-    support::{Run, command, tiebreak},
+    support::{Run, command, each_server, load, tiebreak},
 };
 
 #[test]
@@ -150,4 +150,16 @@ fn the_manuals_commands_run() {
     let runs: Vec<_> =
         manual.lines().filter_map(|line| line.strip_prefix("tiebreak ")).map(run).collect();
     assert!(runs[0].stderr.contains("createIndex") && manual.contains(&runs[0].stderr));
+}
+
+#[test]
+fn an_export_loads_into_an_index() {
+    let order = |n: i32| doc! {"_id": ObjectId::from_bytes([n as u8; 12]), "n": n};
+    let Some(shop) = Shop::with((0..5).map(order)) else { return };
+    each_server(|site| {
+        for flags in [&[][..], &["--source-only"]] {
+            load(&site.url(), &shop.tiebreak("export", flags).succeeds().stdout, &[]).succeeds();
+            site.assert_stamped(5);
+        }
+    });
 }

@@ -76,6 +76,19 @@ fn the_index_that_is_named_is_then_used() {
 }
 
 #[test]
+fn a_pinned_field_may_become_an_array_after_the_source_is_opened() {
+    let Some(shop) = Shop::numbered(12) else { return };
+    shop.index("fit", doc! {"even": 1, "a": 1, "_id": 1}, doc! {});
+    let source = shop.open(doc! {"even": true}, "a");
+    assert_eq!(source.index_name(), Some("fit"));
+    shop.collection
+        .update_one(doc! {"_id": 4}, doc! {"$set": {"even": [false, true]}})
+        .run()
+        .unwrap();
+    check_steps(&source, &[0, 6, 4, 10, 2, 8], 2);
+}
+
+#[test]
 fn a_text_search_pages_without_the_sorts_index() {
     let Some(shop) = Shop::with((0..9).map(|n| doc! {"_id": n, "n": n, "text": "red fox"})) else {
         return;
