@@ -70,7 +70,7 @@ fn version_1(mut body: &[u8]) -> Option<PageIndex> {
     };
     let context = take_field(&mut body)?.to_vec();
     let anchor =
-        |_| Some(take_field(&mut body).filter(|bytes| !bytes.is_empty())?.to_vec()).map(Position);
+        |_| Some(Position(take_field(&mut body).filter(|bytes| !bytes.is_empty())?.to_vec()));
     let anchors = (0..documents.checked_div(spacing)?).map(anchor).collect::<Option<_>>()?;
     let is_whole = body.is_empty() && i64::try_from(documents).is_ok();
     is_whole.then_some(PageIndex { binding, documents, spacing, mark, context, anchors })

@@ -60,13 +60,14 @@ pub fn mixed() -> Vec<(Document, usize, (usize, usize))> {
         ids.push(((14, at), doc! {"x": at as i32}.into()));
     }
     fastrand::Rng::with_seed(8).shuffle(&mut ids);
-    let document =
-        |(n, ((id_rank, id), (rank, value))): (usize, ((_, Bson), &(usize, Option<Bson>)))| {
-            let mut document = doc! {"_id": id, "n": n as i32, "b": n as i32 % 2};
-            document.extend(value.clone().map(|value| ("a".to_owned(), value)));
-            (document, *rank, id_rank)
-        };
-    ids.into_iter().zip(values.iter().cycle()).enumerate().map(document).collect()
+    let mut mixed = Vec::new();
+    for (n, ((id_rank, id), (rank, value))) in (0..).zip(ids.into_iter().zip(values.iter().cycle()))
+    {
+        let mut document = doc! {"_id": id, "n": n, "b": n % 2};
+        document.extend(value.clone().map(|value| ("a".to_owned(), value)));
+        mixed.push((document, *rank, id_rank));
+    }
+    mixed
 }
 
 fn mixed_shop() -> Option<Shop> {
