@@ -97,7 +97,7 @@ def _check_walk(work: Workload, hits: int) -> Callable[[str], None]:
 
 def page(bench: Bench) -> Table:
     output_of(["cargo", "build", "--release", "--locked", "--example", "page-walk"])
-    program, pages = TARGET / "release/examples/page-walk", bench.scaled(1000)
+    program, pages = TARGET / "release/examples/page-walk", bench.scaled(200)
     with _loaded(bench) as work:
         check = _check_walk(work, pages * PAGE)
         contenders = [
