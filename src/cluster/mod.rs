@@ -6,6 +6,7 @@
 
 mod audit;
 mod backfill;
+pub mod bench;
 mod bulk;
 mod connection;
 mod error;

@@ -4,6 +4,8 @@
 
 mod backfill;
 mod backfill_live;
+mod bench;
+mod bench_safety;
 mod connection;
 mod elasticsearch;
 mod install;

@@ -1,5 +1,6 @@
 //! The `tiebreak` command: parses arguments, calls the library and prints.
 
+mod bench;
 mod cluster;
 mod files;
 mod findings;
@@ -7,6 +8,7 @@ mod flags;
 mod generate;
 mod hash;
 mod html;
+mod manual;
 mod progress;
 mod reading;
 mod report;
@@ -27,7 +29,11 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 /// Data goes to stdout and all else to stderr. Exit 0: fine. Exit 1: a finding, such as a repeated
 /// id. Exit 2: the job could not be done.
 #[derive(Parser)]
-#[command(version, max_term_width = 100)]
+#[command(
+    version,
+    max_term_width = 100,
+    after_help = "Examples:\n  tiebreak audit orders.ndjson --sort created_at\n  tiebreak load orders.ndjson --to http://localhost:9200/orders\n  tiebreak page http://localhost:9200/orders --sort created_at"
+)]
 enum Command {
     Stamp(stamp::Args),
     Report(Box<report::Args>),
@@ -36,7 +42,10 @@ enum Command {
     Hash(hash::Args),
     #[command(flatten)]
     Cluster(cluster::Command),
+    Bench(Box<bench::Args>),
     Generate(generate::Args),
+    #[command(flatten)]
+    Manual(manual::Command),
 }
 
 /// How a command that did its job ended.
@@ -58,7 +67,9 @@ fn main() -> ExitCode {
         Command::Sources(command) => sources::run(command),
         Command::Hash(args) => hash::run(args),
         Command::Cluster(command) => cluster::run(command),
+        Command::Bench(args) => bench::run(*args),
         Command::Generate(args) => generate::run(args),
+        Command::Manual(command) => manual::run(command),
     };
     match result {
         Ok(Outcome::Fine) => ExitCode::SUCCESS,

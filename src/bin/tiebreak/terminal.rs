@@ -59,3 +59,22 @@ pub fn visible(text: &str) -> String {
 pub fn stderr_is_terminal() -> bool {
     io::stderr().is_terminal()
 }
+
+/// The first and last columns are words, and those between are numbers.
+pub fn write_columns<const N: usize>(
+    f: &mut impl std::fmt::Write,
+    heading: [String; N],
+    rows: impl Iterator<Item = [String; N]>,
+) -> std::fmt::Result {
+    let rows: Vec<[String; N]> = [heading].into_iter().chain(rows).collect();
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or(0));
+    for row in &rows {
+        write!(f, "{:<width$}", row[0], width = widths[0])?;
+        (1..N - 1).try_for_each(|column| {
+            write!(f, "  {:>width$}", row[column], width = widths[column])
+        })?;
+        writeln!(f, "  {}", row[N - 1])?;
+    }
+    Ok(())
+}

@@ -202,6 +202,13 @@ impl Client {
         }
     }
 
+    /// A clone that tries each request once.
+    pub(in crate::cluster) fn without_retries(&self) -> Self {
+        let mut client = self.clone();
+        client.patience.retries = 0;
+        client
+    }
+
     pub(in crate::cluster) fn check_interruption(&self) -> Result<()> {
         self.sleep(Duration::ZERO)
     }

@@ -7,7 +7,7 @@ mod requests;
 use serde_json::{Value, json};
 
 pub(super) use fields::FieldTypes;
-pub(super) use requests::Snapshot;
+pub(super) use requests::{Snapshot, has_shard_doc};
 
 use super::{
     Client, Error as ClusterError,

@@ -113,16 +113,18 @@ impl<'a> Snapshot<'a> {
         &self.id
     }
 
+    /// Takes the id from a later reply, which is then the one to close.
+    pub fn renew(&mut self, id: String) {
+        self.id = id;
+    }
+
     /// How many shards it spans, if the server says.
     pub fn shards(&self) -> Option<usize> {
         self.shards
     }
 
     pub fn tie_order(&self) -> TieOrder {
-        let server = self.client.server();
-        let has_shard_doc = server.is_at_least(Product::Elasticsearch, 7, 12)
-            || server.is_at_least(Product::OpenSearch, 3, 3);
-        if has_shard_doc {
+        if has_shard_doc(self.client) {
             TieOrder::ShardDoc(self.id.clone())
         } else {
             TieOrder::Doc(self.id.clone())
@@ -141,6 +143,12 @@ impl Drop for Snapshot<'_> {
             close(self.client, &self.id);
         }
     }
+}
+
+pub(in crate::cluster) fn has_shard_doc(client: &Client) -> bool {
+    let server = client.server();
+    server.is_at_least(Product::Elasticsearch, 7, 12)
+        || server.is_at_least(Product::OpenSearch, 3, 3)
 }
 
 fn is_from_gateway(error: &ClusterError) -> bool {

@@ -4,6 +4,8 @@ use super::{DIAMOND, Element, Scale, element, grid_across, legend, line, marker,
 
 const HEIGHT_PIXELS: f64 = 320.0;
 const LABEL_PIXELS: f64 = 16.0;
+/// A line with no more points than this has a marker on each.
+const FEW_POINTS: usize = 6;
 
 /// As many as the style sheet has colours.
 const SHAPES: [&str; 6] = [
@@ -123,7 +125,10 @@ impl LineChart<'_> {
     /// Markers are few, and staggered so that lines which run together all show theirs.
     fn marked(&self, index: usize, series: &Series) -> Element {
         let (group, shape) = look(index);
-        let spacing = series.points.len().div_ceil(4).max(SHAPES.len());
+        let spacing = match series.points.len() {
+            ..=FEW_POINTS => 1,
+            points => points.div_ceil(4).max(SHAPES.len()),
+        };
         let staggered = series.points.iter().rev().skip(index % spacing).step_by(spacing);
         let points = staggered.chain(series.points.last());
         group

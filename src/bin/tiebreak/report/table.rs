@@ -9,7 +9,10 @@ use tiebreak::{
 };
 
 use super::wording::{self, name};
-use crate::{findings, terminal};
+use crate::{
+    findings,
+    terminal::{self, write_columns},
+};
 
 pub struct Table<'a> {
     pub report: &'a Report,
@@ -66,25 +69,6 @@ fn write_groups(f: &mut Formatter<'_>, row: &Row) -> fmt::Result {
             "  {}",
             findings::first_of(group.size, group.ids.iter().map(|member| quoted(&member.id)), ", ")
         )?;
-    }
-    Ok(())
-}
-
-/// The first and last columns are words, and those between are numbers.
-fn write_columns<const N: usize>(
-    f: &mut Formatter<'_>,
-    heading: [String; N],
-    rows: impl Iterator<Item = [String; N]>,
-) -> fmt::Result {
-    let rows: Vec<[String; N]> = [heading].into_iter().chain(rows).collect();
-    let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or(0));
-    for row in &rows {
-        write!(f, "{:<width$}", row[0], width = widths[0])?;
-        (1..N - 1).try_for_each(|column| {
-            write!(f, "  {:>width$}", row[column], width = widths[column])
-        })?;
-        writeln!(f, "  {}", row[N - 1])?;
     }
     Ok(())
 }

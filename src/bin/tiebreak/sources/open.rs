@@ -1,6 +1,6 @@
 //! The SOURCE argument: telling its kind, and opening it.
 
-use std::{fs, time::Duration};
+use std::{fs, path::PathBuf, time::Duration};
 
 use anyhow::{Context, ensure};
 use tiebreak::{
@@ -63,6 +63,24 @@ impl Selection {
         !self.tiebreaker.is_empty()
     }
 
+    /// Opens these documents of an INDEX. From here on, Ctrl-C frees what the server holds.
+    pub fn open_index(&self, flags: &ConnectionFlags, url: &str) -> anyhow::Result<IndexSource> {
+        let query = self.query()?;
+        let (client, index) = flags.connect(url)?;
+        stop_cleanly_on_interrupt(&client)?;
+        let mut search = Search::new(index, self.sort.clone().unwrap_or_default())
+            .query(query)
+            .keep_alive(self.keep_alive.map_or(Search::KEEP_ALIVE, Duration::from_secs));
+        if self.names_tiebreaker() {
+            search = search.tiebreaker(&self.tiebreaker);
+        }
+        Ok(IndexSource::open(&client, search)?)
+    }
+
+    pub fn query_file(&self) -> Option<PathBuf> {
+        self.query.as_ref()?.strip_prefix('@').map(PathBuf::from)
+    }
+
     fn query_text(&self) -> anyhow::Result<Option<String>> {
         let text = |argument: &String| match argument.strip_prefix('@') {
             Some(path) => fs::read_to_string(path).with_context(|| format!("{path}: cannot read")),
@@ -110,20 +128,12 @@ impl SourceFlags {
             self.collection.is_none(),
             "--collection needs mongodb://HOST/DATABASE as the source"
         );
-        let (sort, query) = (selection.sort.clone().unwrap_or_default(), selection.query()?);
         let Some(url) = self.remote()? else {
+            let (sort, query) = (selection.sort.clone().unwrap_or_default(), selection.query()?);
             let view = FileView::new(self.file_names(), sort.ending_with(&selection.tiebreaker));
             return Ok(Opened::Files(view.query(query).id_fields(&self.id.fields)));
         };
-        let (client, index) = self.connection.connect(url)?;
-        stop_cleanly_on_interrupt(&client)?;
-        let mut search = Search::new(index, sort)
-            .query(query)
-            .keep_alive(selection.keep_alive.map_or(Search::KEEP_ALIVE, Duration::from_secs));
-        if !selection.tiebreaker.is_empty() {
-            search = search.tiebreaker(&selection.tiebreaker);
-        }
-        Ok(Opened::Index(IndexSource::open(&client, search)?.into()))
+        Ok(Opened::Index(selection.open_index(&self.connection, url)?.into()))
     }
 
     #[cfg(feature = "mongodb")]
