@@ -175,7 +175,7 @@ fn the_table_and_the_page_show_the_counts_and_keep_text_as_text() {
         );
         assert!(table.contains("after-id      unavailable: it loads every id"), "{table}");
         let page = fs::read_to_string(path).unwrap();
-        assert!(page.contains("after skipped 30 documents and repeated 0."));
+        assert!(page.contains("the sort alone skipped 30 documents and repeated 0."));
         assert_eq!(page.matches("<figure").count(), 3);
         assert!(
             page.contains("&lt;script&gt;") && !page.contains("<script") && !page.contains("NaN")

@@ -31,7 +31,9 @@ fn results(report: &Report) -> Element {
     let faulty = report.methods.iter().filter(|row| row.skipped + row.repeated > 0);
     let mut verdicts = Vec::from_iter(faulty.map(|row| {
         let (skipped, repeated) = (counted(row.skipped, "document"), grouped(row.repeated));
-        paragraph(format!("{} skipped {skipped} and repeated {repeated}.", row.method)).class("bad")
+        let method = wording::meaning(row);
+        paragraph(format!("Paging by {method} skipped {skipped} and repeated {repeated}."))
+            .class("bad")
     }));
     if verdicts.is_empty() {
         verdicts.push(paragraph("No method skipped or repeated a document here.").class("good"));
