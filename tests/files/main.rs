@@ -8,6 +8,7 @@ mod enricher;
 mod forms;
 mod html;
 mod limits;
+mod manual;
 mod properties;
 mod real_data;
 mod report;

@@ -75,7 +75,7 @@ pub struct CheckFlags {
     #[arg(long)]
     no_check: bool,
 
-    /// How many repeated ids and collisions to name [default: 20]
+    /// How many examples to name: repeated ids and collisions [default: 20]
     #[arg(long, value_name = "N")]
     examples: Option<usize>,
 

@@ -7,6 +7,8 @@ mod findings;
 mod flags;
 mod generate;
 mod hash;
+#[cfg(test)]
+mod help_tests;
 mod html;
 mod manual;
 mod progress;

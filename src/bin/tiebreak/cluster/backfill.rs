@@ -59,7 +59,7 @@ pub struct Args {
     #[arg(long, conflicts_with = "json")]
     dry_run: bool,
 
-    /// Print the counts as one JSON object
+    /// Print one JSON object with the counts
     #[arg(long)]
     json: bool,
 

@@ -48,7 +48,7 @@ pub struct Args {
     #[arg(long)]
     restamp: bool,
 
-    /// Print the counts as one JSON object
+    /// Print one JSON object with the counts
     #[arg(long)]
     json: bool,
 

@@ -31,9 +31,9 @@ use crate::{
     after_help = "Example:\n  tiebreak report orders.ndjson --id order_id --html report.html"
 )]
 pub struct Args {
-    /// The hashers to test, separated by commas; pair and single are the stored sha256 keys
+    /// The hash functions to test, separated by commas; pair and single are the stored sha256 keys
     /// [default: all]
-    #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = subject_names())]
+    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = subject_names())]
     hash: Vec<String>,
 
     /// Give the collisions to expect at N ids, such as 5000000 or 1e12 [default: a hundred times
@@ -53,7 +53,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
 
-    /// How many repeated ids, and groups of each hasher, to name [default: 5]
+    /// How many examples to name: repeated ids, and groups of each hasher [default: 5]
     #[arg(long, value_name = "N")]
     examples: Option<usize>,
 

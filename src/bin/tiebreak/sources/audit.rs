@@ -37,7 +37,7 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value = "100")]
     size: NonZeroU64,
 
-    /// How many tie groups to name [default: 5]
+    /// How many examples to name: tie groups [default: 5]
     #[arg(long, value_name = "N")]
     examples: Option<usize>,
 

@@ -30,7 +30,7 @@ use crate::{
     after_help = "Example:\n  tiebreak export http://localhost:9200/orders -o orders.ndjson.zst --resume"
 )]
 pub struct Args {
-    /// Write to FILE, whole or not at all; .gz and .zst compress [default: stdout]
+    /// Write FILE, whole or not at all; .gz and .zst are compressed [default: stdout]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
 
@@ -56,7 +56,7 @@ pub struct Args {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=64))]
     workers: Option<u8>,
 
-    /// Print the counts as one JSON object
+    /// Print one JSON object with the counts
     #[arg(long, requires = "output")]
     json: bool,
 
