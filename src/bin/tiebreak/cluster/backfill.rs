@@ -55,7 +55,7 @@ pub struct Args {
     #[arg(long)]
     allow_version_bump: bool,
 
-    /// Make the checks, print the plan, and change nothing
+    /// Change nothing; make the checks and print the plan
     #[arg(long, conflicts_with = "json")]
     dry_run: bool,
 

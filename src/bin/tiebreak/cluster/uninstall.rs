@@ -14,7 +14,7 @@ pub struct Args {
     #[arg(long, value_name = "USE", value_enum, default_value_t)]
     template: TemplateFlag,
 
-    /// Print the requests, and change nothing
+    /// Change nothing; print the requests
     #[arg(long)]
     dry_run: bool,
 

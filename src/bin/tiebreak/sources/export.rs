@@ -48,7 +48,7 @@ pub struct Args {
     #[command(flatten)]
     plan: PlanFlags,
 
-    /// The documents in a request [default: as many as make 4 MB]
+    /// The most documents in a request [default: as many as make 4 MB]
     #[arg(long, value_name = "N")]
     batch_size: Option<NonZeroUsize>,
 

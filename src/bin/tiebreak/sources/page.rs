@@ -60,7 +60,7 @@ pub struct Args {
     #[arg(long, value_name = "N")]
     total_cap: Option<u64>,
 
-    /// Accepted for uniformity: the output is always JSON
+    /// Print one JSON object, as this command always does
     #[arg(long, hide = true)]
     json: bool,
 
