@@ -2,3 +2,11 @@
 
 #[doc = include_str!("../README.md")]
 struct Readme;
+
+#[cfg(feature = "cluster")]
+#[doc = include_str!("../docs/paging.md")]
+struct Paging;
+
+#[cfg(feature = "cluster")]
+#[doc = include_str!("../docs/exporting.md")]
+struct Exporting;

@@ -55,11 +55,11 @@ pub struct Args {
     #[arg(long)]
     allow_version_bump: bool,
 
-    /// Make the checks, print the plan, and change nothing
+    /// Change nothing; make the checks and print the plan
     #[arg(long, conflicts_with = "json")]
     dry_run: bool,
 
-    /// Print the counts as one JSON object
+    /// Print one JSON object with the counts
     #[arg(long)]
     json: bool,
 
