@@ -21,7 +21,7 @@ struct Order {
     status: String,
     total: f64,
     quantity: u32,
-    gift: bool,
+    gift: Option<bool>,
     tags: Vec<String>,
     address: Address,
     note: String,

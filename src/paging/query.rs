@@ -39,6 +39,7 @@ impl Query {
     }
 
     /// Whether it may hold date arithmetic on `now`, so that its matches change by themselves.
+    #[cfg(feature = "cluster")]
     pub(crate) fn reads_clock(&self) -> bool {
         let text = self.0.to_string();
         text.match_indices("now").any(|(at, _)| {

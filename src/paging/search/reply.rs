@@ -12,6 +12,7 @@ pub(crate) struct SearchReply<'a> {
     pub pit_id: Option<String>,
     #[serde(borrow)]
     hits: Option<Hits<'a>>,
+    #[cfg(feature = "cluster")]
     #[serde(borrow)]
     pub aggregations: Option<&'a RawValue>,
     #[serde(rename = "_shards")]
@@ -25,11 +26,13 @@ pub(crate) struct SearchReply<'a> {
 
 #[derive(Deserialize)]
 struct Hits<'a> {
+    #[cfg(feature = "cluster")]
     total: Option<Total>,
     #[serde(borrow)]
     hits: Vec<ReplyHit<'a>>,
 }
 
+#[cfg(feature = "cluster")]
 #[derive(Deserialize)]
 struct Total {
     value: u64,
@@ -113,6 +116,7 @@ impl<'a> SearchReply<'a> {
     }
 
     /// The number of matches, for a request with `track_total_hits`.
+    #[cfg(feature = "cluster")]
     pub fn total(&self) -> Result<u64> {
         let total = self.hits.as_ref().and_then(|hits| hits.total.as_ref());
         let exact = total.filter(|total| total.relation == "eq").map(|total| total.value);
