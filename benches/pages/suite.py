@@ -64,7 +64,7 @@ class Server:
     def library(self, name: str, way: str, number: int, times: int | None = None) -> Entry:
         times = times or self.repeats
         argv = self.reader(way, number, times)
-        name = f"library: {name}, {times:,} times"
+        name = f"library: {name} × {times:,}"
         return Entry(Contender(name, argv, lambda out: self._check(number, out.split())), times)
 
     def command(self, name: str, number: int, *flags: str | Path) -> Entry:
@@ -99,7 +99,7 @@ def _table(bench: Bench, title: str, server: Server, skips: Sequence[int]) -> Ta
     # This builds the index, and lets the server's caches and compiler settle.
     output_of(entries[5].contender.argv)
     race([entry.contender for entry in entries[:4]], 2)
-    timings = race([entry.contender for entry in entries], bench.runs or 3)
+    timings = race([entry.contender for entry in entries], bench.runs)
     each = [ratio(t.seconds, entry.pages) for t, entry in zip(timings, entries, strict=True)]
 
     size = server.index.stat().st_size
@@ -142,7 +142,7 @@ def opensearch(bench: Bench) -> Table:
             orders = _orders(bench, folder)
             output_of([programs["tiebreak"], "load", orders, "--to", url])
             call("POST", f"/{NAME}/_refresh")
-            server = Server(programs, [url], _sorted_ids(orders, key), folder / "pages", 100)
+            server = Server(programs, [url], _sorted_ids(orders, key), folder / "pages", 50)
             return _table(bench, "OpenSearch", server, [])
     finally:
         call("DELETE", f"/{NAME}")
