@@ -3,6 +3,9 @@
 #[doc = include_str!("../README.md")]
 struct Readme;
 
+#[doc = include_str!("../docs/page-numbers.md")]
+struct PageNumbers;
+
 #[cfg(feature = "cluster")]
 #[doc = include_str!("../docs/paging.md")]
 struct Paging;
