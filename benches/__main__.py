@@ -1,7 +1,7 @@
 import sys
 
 from benches.harness.runner import Suites, main
-from benches.suites import audit, compression, forms, report, stamp
+from benches.suites import audit, compression, forms, growth, report, stamp
 
 SUITES: Suites = {
     "stamp": stamp.CASES,
@@ -11,6 +11,7 @@ SUITES: Suites = {
     "skew": report.SKEW_CASES,
     "formats": {"forms": forms.forms, "csv": stamp.csv},
     "compression": compression.CASES,
+    "growth": {"commands": growth.growth},
 }
 
 sys.exit(main("benches/run", SUITES))

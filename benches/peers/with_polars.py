@@ -1,7 +1,8 @@
-"""Usage: with_polars.py stamp-json|stamp-csv INPUT OUTPUT, or report INPUT. Prints counts."""
+"""Usage: with_polars.py stamp-json|stamp-csv INPUT OUTPUT, or report|report-plain INPUT."""
 
 import json
 import sys
+from collections.abc import Callable
 
 import polars as pl
 import polars_hash
@@ -40,9 +41,21 @@ def stamp_csv(source: str, output: str) -> dict[str, int]:
     return write_and_count(stamped.sink_csv(output, lazy=True), stamped)
 
 
-def report(source: str) -> dict[str, int]:
+def hashed_ids(source: str) -> pl.LazyFrame:
     murmur3 = polars_hash.col("id").nchash.murmur32(seed=0)
-    ids = pl.scan_lines(source, name="id").with_columns(hash=murmur3).collect(engine="streaming")
+    return pl.scan_lines(source, name="id").with_columns(hash=murmur3)
+
+
+def report_plain(source: str) -> dict[str, int]:
+    distinct = pl.col("id").n_unique()
+    counts = hashed_ids(source).select(
+        records=pl.len(), distinct_ids=distinct, collisions=distinct - pl.col("hash").n_unique()
+    )
+    return dict(counts.collect().row(0, named=True))
+
+
+def report(source: str) -> dict[str, int]:
+    ids = hashed_ids(source).collect(engine="streaming")
     # Comparing only the ids that share a hash is about twice as fast as n_unique over all of them.
     hashes = ids["hash"].sort()
     shared = ids.filter(pl.col("hash").is_in(hashes.filter(hashes == hashes.shift()).implode()))
@@ -56,5 +69,10 @@ def report(source: str) -> dict[str, int]:
 
 if __name__ == "__main__":
     job, *paths = sys.argv[1:]
-    stamp = {"stamp-json": stamp_json, "stamp-csv": stamp_csv}
-    print(json.dumps(report(*paths) if job == "report" else stamp[job](*paths)))
+    jobs: dict[str, Callable[..., dict[str, int]]] = {
+        "stamp-json": stamp_json,
+        "stamp-csv": stamp_csv,
+        "report": report,
+        "report-plain": report_plain,
+    }
+    print(json.dumps(jobs[job](*paths)))

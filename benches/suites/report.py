@@ -71,24 +71,26 @@ def polars_collisions(bench: Bench, source: Path) -> int:
     return int(answer["collisions"])
 
 
-def against_peers(shape: str, bench: Bench) -> Table:
-    count = bench.scaled(IDS)
+def against_peers(shape: str, bench: Bench, count: int = IDS) -> Table:
+    count = bench.scaled(count)
     with bench.scratch(count * BYTES_AN_ID) as folder:
         source = save(bench.generator(shape, count), folder / "ids.txt")
+        collisions = polars_collisions(bench, source)
 
-        def peer(name: str) -> Contender:
+        def peer(name: str, job: str = "report") -> Contender:
             def check(printed: str) -> None:
                 answer = json.loads(printed)
                 check_counts(answer, count, count)
                 if name == "DuckDB":
                     check_near_chance(answer["collisions"], count)
+                else:
+                    expect("collisions", answer["collisions"], collisions)
 
-            return Contender(name, common.peer_command(bench, name, "report", source), check)
+            return Contender(name, common.peer_command(bench, name, job, source), check)
 
-        ours = partial(
-            report, bench, source, count, count, {MURMUR: polars_collisions(bench, source)}
-        )
-        contenders = [ours("--hash", MURMUR), ours(), *map(peer, common.PEERS)]
+        ours = partial(report, bench, source, count, count, {MURMUR: collisions})
+        plain = replace(peer("Polars", "report-plain"), name="Polars, with n_unique")
+        contenders = [ours("--hash", MURMUR), ours(), *map(peer, common.PEERS), plain]
         one, every, *peers = race(contenders, bench.runs)
     best = fastest(peers)
     one_speed, every_speed = ratio(best, one.seconds), ratio(best, every.seconds)
@@ -185,6 +187,7 @@ def one_hash(bench: Bench) -> Table:
 
 CASES: dict[str, Case] = {
     "report-uuid": partial(against_peers, "uuid4"),
+    "report-small": partial(against_peers, "uuid4", count=1000),
     "report-prefixed": partial(against_peers, "prefixed"),
 }
 SKEW_CASES: dict[str, Case] = {"skew-one-id": one_id, "skew-one-hash": one_hash}

@@ -90,6 +90,7 @@ def csv(bench: Bench) -> Table:
 
 CASES: dict[str, Case] = {
     "stamp-280": partial(ndjson, goal=6),
+    "stamp-small": partial(ndjson, count=1000),
     "stamp-60": partial(ndjson, size=60, id_shape="prefixed"),
     "stamp-20k": partial(ndjson, count=28_000, size=20_000),
     "stamp-id-last": partial(ndjson, id_last=True),

@@ -26,7 +26,7 @@ const SIEVE_BYTES_PER_ID: usize = 9;
 
 /// The room that the analyser may use. Results do not depend on it.
 ///
-/// By default it takes at most 64 MB plus 24 bytes an id, and never more than 2 GB. What does not
+/// By default it takes about 64 MB plus 24 bytes an id, and never more than 2 GB. What does not
 /// fit goes to temporary files, which have no name and so cannot outlive the process.
 #[derive(Clone, Debug, Default)]
 #[must_use]

@@ -6,7 +6,8 @@ use std::{
 };
 
 use super::{
-    Event, Form, Framing, InputError, InputErrorKind, Inputs, Record, RecordError, Row, Shape,
+    Body, Event, Form, Framing, InputError, InputErrorKind, Inputs, Record, RecordError, Row,
+    Shape,
     bulk::BulkRecords,
     detect::Reading,
     json_records::JsonRecords,
@@ -115,9 +116,15 @@ impl<'a> Inputs<'a> {
                     true if slot.chunk.is_trickle || slot.chunk.is_huge() => Ok(Filled::LoneJob),
                     true => Ok(Filled::Job),
                 };
+                let mut has_told_of_padding = false;
                 let work = |slot: &mut Slot<W::Batch>| slot.parse(&parser, &form, &reading, worker);
                 let drain = |slot: &mut Slot<W::Batch>| {
                     sink.take(&mut slot.batch)?;
+                    if let Some((line, id)) = slot.padded_id.take().filter(|_| !has_told_of_padding)
+                    {
+                        observer(Event::PaddedId { input: &name, line, id: &id });
+                        has_told_of_padding = true;
+                    }
                     slot.settle_bad_records(
                         &form,
                         &mut counted,
@@ -173,6 +180,8 @@ struct Slot<Batch> {
     accepted: u64,
     /// Each with the number of good records before it in the chunk.
     bad: Vec<(u64, BadRecord)>,
+    /// The line and text of the first id of a table or list with a space at an end.
+    padded_id: Option<(u64, String)>,
 }
 
 impl<Batch> Slot<Batch> {
@@ -183,13 +192,14 @@ impl<Batch> Slot<Batch> {
         reading: &Reading<'_>,
         worker: &W,
     ) {
-        let Self { chunk, batch, bad, .. } = self;
+        let Self { chunk, batch, bad, padded_id, .. } = self;
         let bytes = chunk.bytes();
         let mut visit = Visit {
             worker,
             batch,
             bytes,
             bad,
+            padded_id,
             sets_aside: reading.sets_aside,
             accepted: 0,
             stopped_at: None,
@@ -265,6 +275,7 @@ struct Visit<'a, W: Worker> {
     batch: &'a mut W::Batch,
     bytes: &'a [u8],
     bad: &'a mut Vec<(u64, BadRecord)>,
+    padded_id: &'a mut Option<(u64, String)>,
     sets_aside: bool,
     accepted: u64,
     stopped_at: Option<usize>,
@@ -275,6 +286,11 @@ impl<W: Worker> Visitor for Visit<'_, W> {
     fn record(&mut self, span: Range<usize>, record: &Record<'_>) -> bool {
         if let Err(error) = self.worker.record(self.batch, self.bytes, span.clone(), record) {
             return self.bad(BadRecord { span, line: record.line, error, derails: false });
+        }
+        if let (Body::Row(..) | Body::AfterId(_), Some(id)) = (&record.body, record.id)
+            && matches!(id.as_bytes(), [b' ' | b'\t', ..] | [.., b' ' | b'\t'])
+        {
+            self.padded_id.get_or_insert_with(|| (record.line, id.to_owned()));
         }
         self.accepted += 1;
         true

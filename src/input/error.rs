@@ -6,7 +6,7 @@ use super::{Encoding, MAX_NESTING, MAX_RECORD_BYTES};
 use crate::{
     json::{Expected, Fault},
     key::IdError,
-    text::{grouped, quoted},
+    text::{counted, grouped, quoted},
 };
 
 /// Why one record cannot be used.
@@ -80,7 +80,7 @@ pub enum RecordError {
     ScientificId(String),
     /// A row with more or fewer cells than the header.
     #[error(
-        "the row has {found} cells and the header has {expected}; look for a missing quote or a file that was cut short"
+        "the row has {} and the header has {expected}; look for a missing quote or a file that was cut short", counted(*.found as u64, "cell")
     )]
     Ragged {
         /// The row's cells.

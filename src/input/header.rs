@@ -62,6 +62,7 @@ impl Search<'_> {
             .max_by_key(|row| row.names.len())
             .map(|row| row.names.clone());
 
+        let is_named = tables.iter().flatten().any(|row| self.names_the_id(row));
         let mut found: Vec<Header> =
             tables.into_iter().filter_map(|rows| self.header_among(rows)).collect();
         found.sort_by_key(|header| (header.line, header.names.len() == 1));
@@ -83,7 +84,7 @@ impl Search<'_> {
                 let mut present = likeliest.unwrap_or_default();
                 let column =
                     self.wanted(&present).into_iter().find(|id| columns(&present, id).is_empty());
-                let Some(column) = column.map(str::to_owned) else {
+                let Some(column) = column.filter(|_| !is_named).map(str::to_owned) else {
                     return Err(self.error(None, InputErrorKind::Ambiguous("the lines above the header may be a title or data; name the header with --header-line")));
                 };
                 present.truncate(LISTED_COLUMNS);
@@ -127,16 +128,17 @@ impl Search<'_> {
     /// A cell of data can read `id` too, so the rows above must look like a title and not like
     /// rows of the table. Otherwise they would be passed over in silence.
     fn header_among(&self, mut rows: Vec<Header>) -> Option<Header> {
-        let names_the_id = |row: &Header| {
-            self.wanted(&row.names).iter().all(|id| !columns(&row.names, id).is_empty())
-        };
-        let index = rows.iter().position(names_the_id)?;
+        let index = rows.iter().position(|row| self.names_the_id(row))?;
         let header = rows.swap_remove(index);
         let is_title = |row: &Header| {
             let cells = filled(&row.names);
             cells < filled(&header.names) && (cells == 1 || row.names.len() < header.names.len())
         };
         rows[..index].iter().all(is_title).then_some(header)
+    }
+
+    fn names_the_id(&self, row: &Header) -> bool {
+        self.wanted(&row.names).iter().all(|id| !columns(&row.names, id).is_empty())
     }
 
     fn wanted<'a>(&'a self, names: &[String]) -> Vec<&'a str> {

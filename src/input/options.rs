@@ -114,6 +114,16 @@ pub enum Event<'a> {
     Read(u64),
     /// A bad record was set aside.
     Rejected(&'a InputError),
+    /// An id in a table or a list starts or ends with white space, which is easily overlooked and
+    /// counts towards its key. Only an input's first is told of.
+    PaddedId {
+        /// The input's name.
+        input: &'a str,
+        /// The record's line.
+        line: u64,
+        /// The identity.
+        id: &'a str,
+    },
     /// An input has ended with no record in it.
     Empty {
         /// The input's name.

@@ -83,6 +83,14 @@ fn ids_that_a_spreadsheet_rounded_are_called_out() {
 }
 
 #[test]
+fn space_around_an_id_is_kept_and_pointed_out() {
+    let said = ["line 2: the id \"b \" has white space at an end"];
+    Template("a«\ta»\nb «\tb »\n").holds("a.txt", &[]).ends(0, &said);
+    Template("n,id«=,tiebreak,tiebreak2»\n1,b «,b »\n").holds("a.csv", &[]).ends(0, &said);
+    stamp("a.csv", "Details,,Values\nid,a,b\n1,2,3\n", &[]).ends(2, &["may be a title or data"]);
+}
+
+#[test]
 fn what_is_ambiguous_names_the_flag_that_settles_it() {
     for (name, text, flags) in [
         ("a.csv", "id,a;id\n1,2;3\n", ["--delimiter", ";"]),

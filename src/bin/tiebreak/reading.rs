@@ -140,6 +140,9 @@ fn tell(event: &Event<'_>, progress: &Progress, rejected: &AtomicU64) {
             let fields: Vec<String> = id_fields.iter().map(|field| quoted(field)).collect();
             progress.say(format_args!("{input}: {form}; the id is {}", fields.join(" and ")));
         }
+        Event::PaddedId { input, line, id } => progress.say(format_args!(
+            "{input}, line {line}: the id {} has white space at an end, and its key depends on that; if such space is no part of your ids, remove it and run again", quoted(id)
+        )),
         Event::Empty { input } => {
             progress.say(format_args!("{input}: the input is empty; it has no records"))
         }
