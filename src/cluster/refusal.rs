@@ -27,6 +27,17 @@ pub enum Refusal {
         /// What is wrong with it.
         fault: String,
     },
+    /// A field has another type than the one that a load was to give it.
+    #[error(
+        "{} is mapped as {found} already, and a type cannot change; load into a new index",
+        quoted(field)
+    )]
+    OtherType {
+        /// The field.
+        field: String,
+        /// The type that it has.
+        found: String,
+    },
     /// The mapping indexes nothing.
     #[error("its mapping has enabled: false, so no field can be sorted on; use another index")]
     MappingDisabled,

@@ -33,7 +33,7 @@ pub struct Login {
 ///
 /// A program that has a client of its own passes any [`Database`] of that instead.
 pub fn connect(url: &str, login: Login) -> Result<Database> {
-    let parsed = ConnectionString::parse(url).map_err(|error| bad_url(url, &error))?;
+    let parsed = ConnectionString::parse(url).map_err(|_| bad_url())?;
     let name = parsed.default_database.clone();
     let name = name.ok_or_else(|| Error::BadUrl(format!("names no database; write {URL_FORM}")))?;
     let mut options = ClientOptions::parse(parsed).run()?;
@@ -68,14 +68,8 @@ fn auth_source(url: &str) -> Option<&str> {
         .map(|(_, value)| value)
 }
 
-fn bad_url(url: &str, error: &mongodb::error::Error) -> Error {
-    let reason = error.kind.to_string();
-    if url.starts_with("mongodb+srv://") && reason.contains("dns-resolver") {
-        return Error::BadUrl(
-            "starts with mongodb+srv://, which this build lacks; list the hosts after mongodb://, or build with --features mongodb,mongodb/dns-resolver".into(),
-        );
-    }
-    // The driver quotes what it cannot read, and in a URL with a mistake any part may be a secret.
+/// The driver quotes what it cannot read, and in a URL with a mistake any part may be a secret.
+fn bad_url() -> Error {
     Error::BadUrl(format!(
         "cannot be read; write {URL_FORM}, check the options, and percent-encode any of : / ? # [ ] @ % in the user and the password"
     ))

@@ -280,3 +280,25 @@ fn the_mapping_gives_cells_their_types_and_columns_without_one_are_named() {
         assert!(!load(&site.url(), table, &[]).succeeds().stderr.contains("no mapping"));
     });
 }
+
+#[test]
+fn mapped_columns_sort_by_their_types_and_a_type_cannot_change() {
+    each_server(|site| {
+        let table = "id,price.net,zip\na,10,007\nb,9.5,10\n";
+        let flags = ["--map", "price.net:double,zip:keyword"];
+        load(&site.url(), table, &flags).ends(0, r#"had no mapping for "id";"#);
+        load(&site.url(), table, &flags).succeeds();
+        let first = |sort| {
+            let page = tiebreak(&["page", &site.url(), "--sort", sort]).succeeds().stdout;
+            serde_json::from_str::<Value>(&page).unwrap()["hits"][0]["_id"].clone()
+        };
+        assert_eq!([first("price.net"), first("zip")], ["b", "a"]);
+        assert_eq!(site.index()["mappings"]["_meta"]["tiebreak"]["id"], json!(["id"]));
+
+        load(&site.url(), "id,zip\nc,1\n", &["--map", "zip:long"])
+            .ends(2, r#""zip" is mapped as keyword already"#);
+        load(&site.url(), "id,n\nc,1\n", &["--map", "n:number"]).ends(2, "[number]");
+        load(&site.url(), "id,n\nc,1\n", &["--map", "n"]).ends(2, "such as total:double");
+        site.assert_stamped(2);
+    });
+}

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 
-use super::write::Write;
+use super::{Load, write::Write};
 use crate::{
     Scheme,
     cluster::{
@@ -33,19 +33,16 @@ pub(super) struct Stored {
 }
 
 impl<'a> Destination<'a> {
-    /// Creates the index if need be, checks it, and maps the key.
-    pub fn prepare(
-        client: &'a Client,
-        name: &str,
-        scheme: &Scheme,
-        id_fields: &[String],
-    ) -> Result<Self> {
+    /// Creates the index if need be, checks it, and maps the key and the fields that were named.
+    pub fn prepare(load: &Load<'a>, id_fields: &[String]) -> Result<Self> {
+        let (client, name, scheme) = (load.client, load.index, load.enricher.scheme());
         let target = match Target::find(client, name)? {
             Some(target) => target,
             None => create(client, name)?,
         };
         let record = record_for(target.record()?.as_ref(), scheme, id_fields);
-        let requests = target.mapping_requests(scheme, &record)?;
+        let mut requests = target.mapping_requests(scheme, &record)?;
+        requests.extend(target.type_requests(&load.types)?);
         if let [only] = &target.indices[..] {
             only.check_writable()?;
         }
@@ -73,11 +70,7 @@ impl<'a> Destination<'a> {
 
     /// Whether a field had a mapping before the load began.
     pub fn maps(&self, field: &str) -> bool {
-        let mut steps = field.split('.');
-        let first = steps.next().unwrap_or_default();
-        let mut tops =
-            self.target.indices.iter().filter_map(|index| index.mappings.properties.get(first));
-        tops.any(|top| steps.clone().try_fold(top, |at, step| at["properties"].get(step)).is_some())
+        self.target.indices.iter().any(|index| index.type_of(field).is_some())
     }
 
     pub fn is_data_stream(&self) -> bool {

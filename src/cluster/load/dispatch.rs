@@ -74,7 +74,8 @@ impl<'a, 'c> Dispatcher<'a, 'c> {
         let is_field = |name: &String| !name.starts_with('_') && !key_fields.contains(name);
         let mut seen = HashSet::new();
         let fields = self.columns.iter().filter(|&name| is_field(name) && seen.insert(name));
-        fields.filter(|name| !destination.maps(name)).cloned().collect()
+        let is_mapped = |name: &str| self.load.types.contains_key(name) || destination.maps(name);
+        fields.filter(|name| !is_mapped(name)).cloned().collect()
     }
 
     fn flush_lane(&mut self, lane: usize) -> Result<(), LoadError> {
@@ -88,14 +89,9 @@ impl<'a, 'c> Dispatcher<'a, 'c> {
     }
 
     fn admit(&mut self, id_fields: &[String]) -> Result<(), LoadError> {
-        let Load { client, index, enricher, .. } = self.load;
         match &self.destination {
-            Some(destination) => destination.admit(enricher.scheme(), id_fields)?,
-            None => {
-                let destination =
-                    Destination::prepare(client, index, enricher.scheme(), id_fields)?;
-                self.destination = Some(Arc::new(destination));
-            }
+            Some(destination) => destination.admit(self.load.enricher.scheme(), id_fields)?,
+            None => self.destination = Some(Arc::new(Destination::prepare(self.load, id_fields)?)),
         }
         Ok(())
     }

@@ -7,6 +7,7 @@ mod dispatch;
 mod write;
 
 use std::{
+    collections::BTreeMap,
     io,
     sync::{
         Mutex,
@@ -53,6 +54,7 @@ pub struct Load<'a> {
     enricher: Enricher,
     batching: Batching,
     check: Option<Check>,
+    types: BTreeMap<String, String>,
 }
 
 /// Something that happened during a load.
@@ -127,6 +129,7 @@ impl<'a> Load<'a> {
             enricher,
             batching: Batching::default(),
             check: Some(Check::default()),
+            types: BTreeMap::new(),
         }
     }
 
@@ -139,6 +142,13 @@ impl<'a> Load<'a> {
     /// Sets the check that keys are unique. Without one, memory does not grow with the input.
     pub fn check(mut self, check: Option<Check>) -> Self {
         self.check = check;
+        self
+    }
+
+    /// Maps a field as one of the server's types, such as `double`, before anything is sent. An
+    /// index that has it as another type is refused.
+    pub fn map(mut self, field: impl Into<String>, kind: impl Into<String>) -> Self {
+        self.types.insert(field.into(), kind.into());
         self
     }
 

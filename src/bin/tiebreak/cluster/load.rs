@@ -44,6 +44,11 @@ pub struct Args {
     #[command(flatten)]
     id: IdFlags,
 
+    /// Give fields their types in the index, such as total:double,status:keyword; without one, a
+    /// table's column of numbers is text
+    #[arg(long, value_name = "FIELD:TYPE", value_delimiter = ',', value_parser = field_and_type)]
+    map: Vec<(String, String)>,
+
     /// Overwrite a different value in the key's field
     #[arg(long)]
     restamp: bool,
@@ -68,6 +73,12 @@ pub struct Args {
     connection: ConnectionFlags,
 }
 
+fn field_and_type(text: &str) -> Result<(String, String), &'static str> {
+    let parts = text.rsplit_once(':').filter(|(field, kind)| !field.is_empty() && !kind.is_empty());
+    let (field, kind) = parts.ok_or("give a field and its type, such as total:double")?;
+    Ok((field.to_owned(), kind.to_owned()))
+}
+
 pub fn run(mut args: Args) -> anyhow::Result<Outcome> {
     // Not quoted, because it may hold a password.
     let has_url = args.input.paths.iter().any(|path| path.to_string_lossy().contains("://"));
@@ -77,6 +88,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Outcome> {
     let load = Load::new(&client, &index, Enricher::new(scheme.clone()).restamp(args.restamp))
         .batching(args.batches.batching())
         .check(args.check.check());
+    let load = args.map.iter().fold(load, |load, (field, kind)| load.map(field, kind));
 
     let mut spare_folder = None;
     let rejects = match args.input.rejects.clone() {
@@ -116,7 +128,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Outcome> {
     if let count @ 1.. = loaded.unmapped_columns.len() {
         let names = loaded.unmapped_columns.iter().take(10).map(|name| quoted(name));
         say(format_args!(
-            "note: cells are sent as text, and the index had no mapping for {}; to sort one as a number, map it before the first load",
+            "note: cells are sent as text, and the index had no mapping for {}; to sort one as a number, load into a new index with --map COLUMN:double",
             findings::first_of(count as u64, names, ", ")
         ));
     }
