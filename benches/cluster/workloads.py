@@ -10,7 +10,7 @@ from itertools import count, islice
 from pathlib import Path
 
 from benches.cluster.server import KEY_MAPPING, Index, key
-from benches.harness.setup import ROOT, Bench, output_of, save
+from benches.harness.setup import Bench, real_data, save
 from benches.harness.timing import Argv
 
 BATCH = 5000
@@ -83,9 +83,7 @@ def _workload(
 
 @contextmanager
 def cities(bench: Bench) -> Iterator[Workload]:
-    archive = ROOT / "datasets/real/cities.ndjson.gz"
-    if not archive.exists():
-        output_of([ROOT / "datasets/build-real"])
+    archive = real_data("cities.ndjson.gz")
     properties = mapped(
         long="geonameid population",
         text="name",

@@ -30,6 +30,7 @@ def _parse(program: str, suites: Suites) -> tuple[argparse.Namespace, dict[str, 
     add = parser.add_argument
     add("names", nargs="*", metavar="SUITE|CASE", help="what to run (default: everything)")
     add("--scale", type=float, default=1.0, metavar="X", help="multiply the record counts")
+    add("--seed", type=int, default=0, metavar="N", help="of the generated inputs")
     add("--runs", type=int, metavar="N", help="(default: 5; 3 past 0.5 s; 1 past 4 s)")
     add("--dir", type=Path, default="/dev/shm", help="for inputs and outputs (default: /dev/shm)")
     add("--binary", type=Path, metavar="PATH", help="time this instead of a fresh release build")
@@ -62,7 +63,8 @@ def main(program: str, suites: Suites) -> int:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         require("time", "install GNU time, which measures peak memory")
-        bench = Bench(release_binary(args.binary), args.scale, args.runs, args.dir.resolve())
+        binary = release_binary(args.binary)
+        bench = Bench(binary, args.scale, args.seed, args.runs, args.dir.resolve())
         bench.record_version(bench.binary)
     except (SetupError, subprocess.CalledProcessError) as error:
         say(f"error: {error}")

@@ -61,6 +61,14 @@ def conda_program(name: str, version: str) -> Path:
     return program
 
 
+def real_data(name: str) -> Path:
+    """One of the GeoNames files, built on first use."""
+    path = ROOT / "datasets/real" / name
+    if not path.exists():
+        output_of([ROOT / "datasets/build-real"])
+    return path
+
+
 def _proc_value(file: str, name: str) -> str:
     found = re.search(rf"^{name}\s*:\s*(.+)", Path("/proc", file).read_text(), re.MULTILINE)
     return found[1] if found else ""
@@ -82,6 +90,7 @@ class Bench:
 
     binary: Path
     scale: float
+    seed: int
     runs: int | None
     # Memory-backed, so that the disk is not what gets measured.
     directory: Path
@@ -97,7 +106,7 @@ class Bench:
         self.versions[Path(program).name] = found[0] if found else "unknown"
 
     def generator(self, shape: str, count: int, *flags: str) -> Argv:
-        return [self.binary, "generate", shape, "--count", str(count), *flags]
+        return [self.binary, "generate", shape, f"--count={count}", f"--seed={self.seed}", *flags]
 
     @contextmanager
     def scratch(self, needed_bytes: float) -> Iterator[Path]:

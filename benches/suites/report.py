@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benches.harness.checks import reading
 from benches.harness.runner import Case
-from benches.harness.setup import TARGET, Bench, output_of, save, scratch_in
+from benches.harness.setup import TARGET, Bench, output_of, real_data, save, scratch_in
 from benches.harness.tables import (
     SPEED,
     Row,
@@ -71,10 +71,19 @@ def polars_collisions(bench: Bench, source: Path) -> int:
     return int(answer["collisions"])
 
 
-def against_peers(shape: str, bench: Bench, count: int = IDS) -> Table:
+def generated(shape: str, bench: Bench, count: int = IDS, goal: float | None = 8) -> Table:
     count = bench.scaled(count)
+    return against_peers(bench, bench.generator(shape, count), count, shape, goal)
+
+
+def place_names(bench: Bench) -> Table:
+    names: Argv = ["gzip", "-dc", real_data("place-names.txt.gz")]
+    return against_peers(bench, names, 500_000, "real place names", None)
+
+
+def against_peers(bench: Bench, ids: Argv, count: int, shape: str, goal: float | None) -> Table:
     with bench.scratch(count * BYTES_AN_ID) as folder:
-        source = save(bench.generator(shape, count), folder / "ids.txt")
+        source = save(ids, folder / "ids.txt")
         collisions = polars_collisions(bench, source)
 
         def peer(name: str, job: str = "report") -> Contender:
@@ -94,8 +103,9 @@ def against_peers(shape: str, bench: Bench, count: int = IDS) -> Table:
         one, every, *peers = race(contenders, bench.runs)
     best = fastest(peers)
     one_speed, every_speed = ratio(best, one.seconds), ratio(best, every.seconds)
+    targets = [at_least(one_speed, goal)] if goal else []
     rows = [
-        Row(one, one_speed, [at_least(one_speed, 8), common.memory_for(one, count)]),
+        Row(one, one_speed, [*targets, common.memory_for(one, count)]),
         Row(every, every_speed, [at_least(every_speed, 1)]),
         *speed_rows(peers, best),
     ]
@@ -186,8 +196,9 @@ def one_hash(bench: Bench) -> Table:
 
 
 CASES: dict[str, Case] = {
-    "report-uuid": partial(against_peers, "uuid4"),
-    "report-small": partial(against_peers, "uuid4", count=1000),
-    "report-prefixed": partial(against_peers, "prefixed"),
+    "report-uuid": partial(generated, "uuid4"),
+    "report-small": partial(generated, "uuid4", count=1000, goal=None),
+    "report-prefixed": partial(generated, "prefixed"),
+    "report-names": place_names,
 }
 SKEW_CASES: dict[str, Case] = {"skew-one-id": one_id, "skew-one-hash": one_hash}

@@ -1,12 +1,13 @@
 """Stamping NDJSON and CSV, file to file, beside the peers."""
 
+import gzip
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from benches.harness.checks import Original, check_same
 from benches.harness.runner import Case
-from benches.harness.setup import Bench, conda_program
+from benches.harness.setup import Bench, conda_program, real_data
 from benches.harness.tables import SPEED, Row, Table, at_least, fastest, ratio, speed_rows
 from benches.harness.timing import Argv, Contender, race
 from benches.suites import common, convert
@@ -59,6 +60,19 @@ def ndjson(
     return Table(title, SPEED, rows, [note])
 
 
+def cities(bench: Bench) -> Table:
+    with bench.scratch(500e6) as folder:
+        # The peers' scripts know the id by one name.
+        text = gzip.decompress(real_data("cities.ndjson.gz").read_bytes())
+        source = folder / "input.ndjson"
+        source.write_bytes(text.replace(b'"geonameid":', b'"id":'))
+        original = Original(source, text.count(b"\n"), ["jq", ".id", source])
+        output = folder / "output.ndjson"
+        peers = common.stamping_peers(bench, "stamp-json", original, output, original.check_json)
+        rows = against_peers(bench, original, output, peers, None)
+    return Table(f"Stamp {original.records:,} real cities", SPEED, rows)
+
+
 def qsv(bench: Bench, original: Original, output: Path) -> Contender:
     program = conda_program("qsv", "14.0.0")
     bench.record_version(program)
@@ -94,4 +108,5 @@ CASES: dict[str, Case] = {
     "stamp-60": partial(ndjson, size=60, id_shape="prefixed"),
     "stamp-20k": partial(ndjson, count=28_000, size=20_000),
     "stamp-id-last": partial(ndjson, id_last=True),
+    "stamp-cities": cities,
 }
