@@ -131,7 +131,7 @@ fn a_repeated_id_is_a_finding_and_its_last_record_wins() {
     each_server(|site| {
         let input = format!("{}{{\"id\":1,\"n\":99}}\n", numbered(3));
         load(&site.url(), &input, &[])
-            .ends(1, r#"repeated id: "1" occurs 2 times: stdin, line 2; stdin, line 4"#);
+            .ends(1, r#"repeated id: "1" occurs 2 times: stdin, line 2; line 4"#);
         assert_eq!(site.hits()["1"]["_source"]["n"], 99);
     });
 }
