@@ -115,6 +115,7 @@ impl<'a> SearchReply<'a> {
         self.hits.iter().flat_map(|hits| &hits.total).any(|total| total.relation == "gte")
     }
 
+    #[cfg(feature = "cluster")]
     pub fn aggregations<T: Deserialize<'a>>(&self) -> Result<T> {
         serde_json::from_str(self.aggregations.map_or("null", RawValue::get))
             .map_err(|error| Error::BadReply(format!("its aggregations make no sense: {error}")))
