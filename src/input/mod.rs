@@ -18,13 +18,13 @@ mod json_records;
 mod list;
 mod options;
 mod record;
+mod slot;
 mod source;
 mod table;
 
 pub use decode::{Encoding, UnknownEncoding};
 pub(crate) use documents::{DocumentReader, Object, default_id_field};
-pub use drive::Totals;
-pub(crate) use drive::{Sink, Worker};
+pub(crate) use drive::{Sink, Totals, Worker};
 pub use error::{InputError, InputErrorKind, RecordError};
 pub(crate) use form::{Form, Framing, Shape};
 pub use options::{Event, Format, Input, Inputs, UnknownFormat};
