@@ -1,25 +1,22 @@
 //! A pipeline that stamps documents as they are written.
 
+mod changes;
 mod pipelines;
 mod templates;
 
-use std::time::Duration;
-
 use serde_json::{Value, json};
 
-use self::{pipelines::Pipelines, templates::Templates};
+pub use self::changes::Changes;
+use self::{
+    changes::{Wanted, converge},
+    pipelines::Pipelines,
+};
 use super::{
-    Client, Error, Refusal, Request, Result,
+    Client, Refusal, Request, Result,
     index::{Index, SchemeRecord, Target, check_keys, key_properties},
     script::ServerScheme,
 };
-use crate::{Scheme, text::quoted};
-
-/// A rollover during the work leaves something for a second round.
-const MOST_ROUNDS: usize = 3;
-
-/// Writes that are already queued look their pipeline up when their turn comes.
-const GRACE_BEFORE_DELETING: Duration = Duration::from_secs(2);
+use crate::Scheme;
 
 const FIRST_PIPELINE: &str = "with any pipeline, the server prints each new document anew (1.10 \
     becomes 1.1), and one that is not valid JSON can fail its whole bulk request";
@@ -49,18 +46,6 @@ pub enum TemplateUse {
     Shared,
     /// Leave it. Indices that are created later get no pipeline.
     None,
-}
-
-/// The requests that make a change, in an order that is safe to stop at any point.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Changes {
-    /// None if there is nothing to do.
-    pub requests: Vec<Request>,
-    /// What the requests leave undone, and what else the user should know.
-    pub notes: Vec<String>,
-    /// How many of the requests, at the end, delete a pipeline.
-    deletions: usize,
 }
 
 /// Adds the key's mapping, and a final pipeline that computes the key, to an index.
@@ -206,13 +191,6 @@ fn check_ingest_nodes(client: &Client, target: &Target) -> Result<()> {
     if nodes["_nodes"]["total"] == 0 { Err(target.refuse(Refusal::NoIngestNode)) } else { Ok(()) }
 }
 
-/// What an install puts in place. An uninstall wants nothing.
-struct Wanted {
-    processors: Vec<Value>,
-    /// For indices that are created later.
-    mappings: Value,
-}
-
 fn processors(scheme: &ServerScheme, policy: WithoutId) -> Vec<Value> {
     let mut script = scheme.ingest_script(policy == WithoutId::Assign);
     // OpenSearch fails any script on a document that holds an integer of 2^63 or more.
@@ -223,81 +201,4 @@ fn processors(scheme: &ServerScheme, policy: WithoutId) -> Vec<Value> {
         processors.push(json!({"fail": {"if": scheme.no_id_condition(), "message": message}}));
     }
     processors
-}
-
-impl Changes {
-    /// Adds the requests that give each index and template its final pipeline.
-    fn rewire(
-        mut self,
-        client: &Client,
-        target: &Target,
-        wanted: Option<&Wanted>,
-        template_use: TemplateUse,
-    ) -> Result<Self> {
-        let processors = wanted.map(|wanted| &wanted.processors[..]);
-        let mut pipelines = Pipelines::new(client, &target.name, processors);
-        let mut settings = Vec::new();
-        if template_use != TemplateUse::None && !target.is_one_index() {
-            let templates = Templates::read(client)?;
-            let serving = templates.serving(target);
-            if serving.is_empty() && wanted.is_some() {
-                self.notes.push(format!(
-                    "no composable index template covers {}, so install again when it has a new index",
-                    quoted(&target.name)
-                ));
-            }
-            for template in serving {
-                let mappings = wanted.map(|wanted| &wanted.mappings);
-                let requests = templates.rewire(template, mappings, &mut pipelines)?;
-                if !requests.is_empty() && template_use == TemplateUse::Own {
-                    templates.check_unshared(client, template, target)?;
-                }
-                settings.extend(requests);
-            }
-        }
-        for index in &target.indices {
-            let next = pipelines.successor(index.final_pipeline(), ("index", &index.name))?;
-            if next.as_deref() != index.final_pipeline() {
-                index.check_changeable()?;
-                let body = json!({"index.final_pipeline": next});
-                settings.push(Request::put(&[&index.name, "_settings"]).json(&body));
-            }
-        }
-        // A write fails if its pipeline is not there, so one is made first and deleted last.
-        let deletions = pipelines.deletions(&mut self.notes)?;
-        self.deletions = deletions.len();
-        self.requests.extend(pipelines.creations().chain(settings).chain(deletions));
-        Ok(self)
-    }
-
-    fn apply(&self, client: &Client) -> Result<()> {
-        for (at, request) in self.requests.iter().enumerate() {
-            if self.requests.len() - at == self.deletions {
-                client.sleep(GRACE_BEFORE_DELETING)?;
-            }
-            client.change(request)?;
-        }
-        Ok(())
-    }
-}
-
-/// Applies plans until one is empty, which is the proof that the work is done.
-fn converge(client: &Client, plan: impl Fn() -> Result<Changes>) -> Result<Changes> {
-    let mut done = plan()?;
-    let mut next = done.clone();
-    for _ in 0..MOST_ROUNDS {
-        if next.requests.is_empty() {
-            break;
-        }
-        next.apply(client)?;
-        next = plan()?;
-        done.requests.extend(next.requests.iter().cloned());
-    }
-    match next.requests.first() {
-        None => Ok(done),
-        Some(request) => Err(Error::Partial {
-            request: request.line(),
-            reason: "the change did not hold; something else may be managing this index".into(),
-        }),
-    }
 }
