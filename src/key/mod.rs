@@ -3,9 +3,12 @@
 //! `docs/key-format.md` is the specification.
 
 mod identity;
+mod layout;
 mod scheme;
 
 pub use identity::{IdError, composite_identity, identity_of_json};
 pub(crate) use identity::{identity_of_valid_json, push_identity_part};
+pub(crate) use layout::PART_BITS;
+pub use layout::{Key, Layout};
 pub(crate) use scheme::DEFAULT_ID_FIELDS;
-pub use scheme::{FORMAT_VERSION, Key, Layout, Scheme, SchemeBuilder, SchemeError};
+pub use scheme::{FORMAT_VERSION, Scheme, SchemeBuilder, SchemeError};

@@ -1,7 +1,8 @@
-//! The choices that decide a key, and the key itself.
+//! The choices that decide a key.
 
-use std::{fmt, str::FromStr, sync::Arc};
+use std::{fmt, sync::Arc};
 
+use super::{Key, Layout};
 use crate::hashers::{self, Builtin, Hasher};
 
 /// The version of the key format that this release writes.
@@ -9,77 +10,6 @@ pub const FORMAT_VERSION: u32 = 1;
 
 /// Where no id field is named, the first of these that the input has is the id.
 pub(crate) const DEFAULT_ID_FIELDS: [&str; 2] = ["_id", "id"];
-
-/// Thirteen hex digits: the most that survive a trip through a double.
-const PART_BITS: u32 = 52;
-
-/// How much of the hash is stored, and in how many fields.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Layout {
-    /// Two fields of 52 bits. Needs a 128-bit hash.
-    #[default]
-    Pair,
-    /// One field: the first 52 bits, or the whole of a narrower hash. For matching keys that
-    /// already exist; it collides by chance at sizes that people have.
-    Single,
-}
-
-impl Layout {
-    /// The `--key` name.
-    pub const fn as_str(self) -> &'static str {
-        match self {
-            Self::Pair => "pair",
-            Self::Single => "single",
-        }
-    }
-
-    /// How many bits of a hash that is `hash_bits` wide the key keeps.
-    pub fn bits(self, hash_bits: u32) -> u32 {
-        hash_bits.min(match self {
-            Self::Pair => 2 * PART_BITS,
-            Self::Single => PART_BITS,
-        })
-    }
-}
-
-impl fmt::Display for Layout {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
-    }
-}
-
-impl FromStr for Layout {
-    type Err = SchemeError;
-
-    fn from_str(name: &str) -> Result<Self, SchemeError> {
-        let known = [Self::Pair, Self::Single].into_iter().find(|layout| layout.as_str() == name);
-        known.ok_or_else(|| SchemeError::UnknownLayout(name.to_owned()))
-    }
-}
-
-/// A sort key: one or two integers, each of which a double holds exactly.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Key {
-    values: [i64; 2],
-    layout_fields: usize,
-}
-
-impl Key {
-    /// The value of the first field.
-    pub fn first(&self) -> i64 {
-        self.values[0]
-    }
-
-    /// The value of the second field, which only [`Layout::Pair`] has.
-    pub fn second(&self) -> Option<i64> {
-        self.values().get(1).copied()
-    }
-
-    /// The values, in the order of [`Scheme::key_fields`].
-    pub fn values(&self) -> &[i64] {
-        &self.values[..self.layout_fields]
-    }
-}
 
 /// Everything that decides a document's key: the id fields, the hasher, the layout and the name
 /// of the key's field.
@@ -151,19 +81,7 @@ impl Scheme {
 
     #[inline]
     pub(crate) fn key_of_hash(&self, hash: u128) -> Key {
-        match self.layout {
-            Layout::Pair => {
-                let kept = hashers::leading_bits(hash, 128, 2 * PART_BITS);
-                let parts = [kept >> PART_BITS, kept & ((1 << PART_BITS) - 1)];
-                Key { values: parts.map(|part| part as i64), layout_fields: 2 }
-            }
-            Layout::Single => {
-                let bits = self.key_bits();
-                let kept = hashers::leading_bits(hash, self.hash_bits, bits);
-                let signed = self.signed && bits == self.hash_bits;
-                Key { values: [hashers::as_stored(kept, bits, signed), 0], layout_fields: 1 }
-            }
-        }
+        Key::of_hash(hash, self.hash_bits, self.signed, self.layout)
     }
 }
 

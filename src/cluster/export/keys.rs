@@ -9,14 +9,12 @@ use super::Strategy;
 use crate::{
     cluster::{IndexSource, Request},
     export::{Destination, Error, Export, Exported, Result, walks::Walks},
+    key::PART_BITS,
     paging::TieOrder,
 };
 
 /// Checkpoints have a cursor for each, so this may never change.
 const RANGES: u64 = 16;
-
-/// The width of the key's first field, unless the hash is narrower.
-const KEY_BITS: u32 = 52;
 
 /// One of several equal shares of the key's range. Together they hold each document once.
 ///
@@ -45,8 +43,8 @@ impl Part {
 
     /// The outer parts are open-ended, so that no value falls outside them all.
     fn bounds(self, source: &IndexSource) -> Value {
-        let bits = source.scheme.key_bits().min(KEY_BITS);
-        let is_signed = bits < KEY_BITS && source.scheme.hasher().is_signed();
+        let bits = source.scheme.key_bits().min(PART_BITS);
+        let is_signed = bits < PART_BITS && source.scheme.hasher().is_signed();
         let lowest = if is_signed { -(1 << (bits - 1)) } else { 0 };
         let edge = |index: u64| lowest + ((u128::from(index) << bits) / u128::from(self.of)) as i64;
         let lower = (self.index > 0).then(|| ("gte", edge(self.index)));

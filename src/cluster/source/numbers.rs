@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::{IndexSource, status_of};
 use crate::{
     cluster::Request,
+    key::PART_BITS,
     paging::{KeySlices, Result, Revision, TieOrder, Total, search::reply::SearchReply},
 };
 
@@ -82,7 +83,7 @@ impl IndexSource {
 
     /// The key's first field, if it has the 52 uniform bits that slices assume.
     fn sampling_key(&self) -> Option<&str> {
-        self.key_field().filter(|_| self.scheme.key_bits() >= 52)
+        self.key_field().filter(|_| self.scheme.key_bits() >= PART_BITS)
     }
 
     pub(super) fn slice_counts(&self, slices: KeySlices) -> Result<Option<Vec<u64>>> {

@@ -5,12 +5,10 @@ use std::fmt;
 use serde::Serialize;
 
 use crate::{
+    key::PART_BITS,
     paging::{Pager, Result, Source},
     text::grouped,
 };
-
-/// Keys are cut to this many bits.
-const KEY_BITS: u32 = 52;
 
 /// The sample is counted in this many slices, whose spread shows keys that come in clumps.
 const SLICES: u64 = 64;
@@ -93,7 +91,7 @@ impl KeySlices {
     }
 
     fn share(&self) -> f64 {
-        (self.width * self.count) as f64 / (1u64 << KEY_BITS) as f64
+        (self.width * self.count) as f64 / (1u64 << PART_BITS) as f64
     }
 }
 
@@ -110,7 +108,7 @@ impl<S: Source> Pager<S> {
         if share > 0.5 {
             return Ok(Total::Exact { value: source.count(&[])? });
         }
-        let width = (share * (1u64 << KEY_BITS) as f64) as u64 / SLICES;
+        let width = (share * (1u64 << PART_BITS) as f64) as u64 / SLICES;
         let slices = KeySlices { start: 0, width: width.max(1), count: SLICES };
         Ok(source
             .count_slices(slices)?
@@ -123,8 +121,8 @@ impl<S: Source> Pager<S> {
 fn pilot(source: &impl Source) -> Result<Option<f64>> {
     let mut rough = None;
     for halvings in [16, 10, 4] {
-        let width = 1 << (KEY_BITS - halvings);
-        let slices = KeySlices { start: (1 << KEY_BITS) - width, width, count: 1 };
+        let width = 1 << (PART_BITS - halvings);
+        let slices = KeySlices { start: (1 << PART_BITS) - width, width, count: 1 };
         let Some(counts) = source.count_slices(slices)? else { return Ok(None) };
         let matches: u64 = counts.iter().sum();
         rough = Some(matches as f64 / slices.share());
