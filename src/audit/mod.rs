@@ -24,10 +24,7 @@ pub use files::FileAudit;
 pub use fix::Fix;
 pub(crate) use tally::Tally;
 
-use crate::paging::{Direction, Error, Position, Result, Source, Walk};
-
-/// With the one hit that a page looks ahead, the most that an index gives by default.
-const WALK_BATCH: usize = 9_999;
+use crate::paging::{Direction, Error, Position, Result, Source, Walk, source::LARGEST_BATCH};
 
 /// What plain `search_after` does to some documents in some order.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -103,7 +100,7 @@ impl<'a> Auditor<'a> {
     /// Reads the sort values of every document.
     pub fn walk(&self, source: &impl SortValues) -> Result<Audit> {
         let (mut tally, mut group, mut documents) = (self.tally(), String::new(), 0);
-        for hits in Walk::new(source, Direction::Forward, WALK_BATCH).without_documents() {
+        for hits in Walk::new(source, Direction::Forward, LARGEST_BATCH).without_documents() {
             let hits = hits?;
             for hit in &hits {
                 let values = source.sort_values(&hit.position)?;

@@ -4,7 +4,7 @@ use std::{sync::Mutex, thread};
 
 use super::{Chunk, Error, Event, Export, Lines, Output, Result};
 use crate::{
-    paging::{Cursor, Source, Walk},
+    paging::{Cursor, Source, Walk, source::LARGEST_BATCH},
     parallel::lock,
 };
 
@@ -12,9 +12,6 @@ const BATCH_BYTES: usize = 4 << 20;
 
 /// The documents in the first request, before anything is known of their size.
 pub(crate) const FIRST_BATCH: usize = 20;
-
-/// With the one hit that a page looks ahead, the most that an index gives by default.
-const LARGEST_BATCH: usize = 9_999;
 
 /// A stretch of the documents. No two lanes of an export share one.
 pub(crate) trait Lane: Send {

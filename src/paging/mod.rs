@@ -26,7 +26,7 @@ mod pager;
 mod query;
 pub(crate) mod search;
 mod sort;
-mod source;
+pub(crate) mod source;
 
 pub use cursor::{Binding, Cursor, Direction, Position};
 pub use error::{Error, Result};

@@ -5,6 +5,12 @@ use serde_json::value::RawValue;
 
 use super::{Binding, Cursor, Error, KeySlices, Position, Result, Revision, Total};
 
+/// The default of `index.max_result_window`.
+pub(crate) const USUAL_WINDOW: usize = 10_000;
+
+/// The largest fetch that fits that window, with the one hit that it looks ahead.
+pub(crate) const LARGEST_BATCH: usize = USUAL_WINDOW - 1;
+
 /// Documents in a total order. A source is made for one query and one sort, and ends that sort with
 /// whatever makes it unique.
 pub trait Source {

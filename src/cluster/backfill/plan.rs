@@ -199,10 +199,8 @@ impl Backfill<'_> {
 
     /// As many documents as fit a batch, a second of the rate and every index's limit.
     pub(super) fn page_size(&self, plan: &BackfillPlan) -> Result<usize> {
-        let window = |index: &Index| index.setting("index.max_result_window")?.parse().ok();
-        let limits = plan.target.indices.iter().map(|index| window(index).unwrap_or(10_000));
-        let rate = self.rate.map(|rate| rate.get() as usize);
-        let most = limits.chain(rate).fold(self.batching.documents, usize::min);
+        let rate = self.rate.map_or(usize::MAX, |rate| rate.get() as usize);
+        let most = self.batching.documents.min(rate).min(plan.target.window());
         let body = json!({"size": most.min(SAMPLE / 5), "query": plan.query, "_source": self.client.whole_source()});
         let fitting = self.client.search(self.index, &body, |page| {
             let bytes: usize = page.hits().iter().map(|hit| hit.source().map_or(0, str::len)).sum();

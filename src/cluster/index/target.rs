@@ -7,6 +7,7 @@ use serde_json::{Value, value::RawValue};
 
 use crate::{
     cluster::{Client, Error, Refusal, Request, Result, error::found},
+    paging::source::USUAL_WINDOW,
     text::quoted,
 };
 
@@ -48,6 +49,13 @@ impl Target {
     pub fn index(&self, name: &str) -> Option<&Index> {
         let at = self.indices.binary_search_by(|index| index.name.as_str().cmp(name));
         at.ok().map(|at| &self.indices[at])
+    }
+
+    /// The most hits that every index gives in one reply.
+    pub fn window(&self) -> usize {
+        let window = |index: &Index| index.setting("index.max_result_window")?.parse().ok();
+        let windows = self.indices.iter().map(|index| window(index).unwrap_or(USUAL_WINDOW));
+        windows.min().unwrap_or(USUAL_WINDOW)
     }
 
     /// Whether the name is that of an index, so that no other can come to stand behind it.

@@ -17,12 +17,9 @@ use crate::{
     Scheme,
     paging::{
         Batch, Binding, Cursor, Direction, Error, Fetch, KeySlices, Result, Revision, Search,
-        Source, TieOrder, Total, search::Context,
+        Source, TieOrder, Total, search::Context, source::USUAL_WINDOW,
     },
 };
-
-/// The default of `index.max_result_window`.
-const USUAL_WINDOW: usize = 10_000;
 
 impl From<ClusterError> for Error {
     fn from(error: ClusterError) -> Self {
@@ -89,12 +86,7 @@ impl IndexSource {
         }
         let mut search = types.apply(client, search)?;
         search.members.entry("_source").or_insert_with(|| client.whole_source());
-        let indices = target.iter().flat_map(|target| &target.indices);
-        let windows = indices.map(|index| {
-            let window = index.setting("index.max_result_window");
-            window.and_then(|window| window.parse().ok()).unwrap_or(USUAL_WINDOW)
-        });
-        let window = windows.min().unwrap_or(USUAL_WINDOW).max(2);
+        let window = target.as_ref().map_or(USUAL_WINDOW, Target::window).max(2);
         let (client, binding, target) = (client.clone(), search.binding(), target.map(Into::into));
         Ok(Self { client, search, target, types, scheme, window, binding })
     }
