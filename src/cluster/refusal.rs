@@ -125,3 +125,10 @@ pub enum Refusal {
         other: String,
     },
 }
+
+impl Refusal {
+    /// For work that chooses each `_id`, or makes the key from it.
+    pub(super) fn ids_are_derived() -> Self {
+        Self::Blocked("index.mode time_series, in which the server makes every _id,".into())
+    }
+}

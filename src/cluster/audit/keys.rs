@@ -9,7 +9,7 @@ use crate::{
     Scheme,
     cluster::{
         IndexSource,
-        index::{HitIdentity, Index, SchemeRecord},
+        index::{HitIdentity, Index, SchemeRecord, stamped_query},
         search::Hit,
     },
     paging::Result,
@@ -55,14 +55,9 @@ impl IndexKeys {
         // A hasher of the user's own is known here by name only.
         let known = record.scheme().ok();
         let fields = known.as_ref().unwrap_or(&source.scheme).key_fields();
-        let type_of = |field: &String| {
-            let mapping = index.mappings.properties.get(field)?;
-            Some(mapping["type"].as_str().unwrap_or("object").to_owned())
-        };
-        let exists = fields.iter().map(|field| json!({"exists": {"field": field}}));
-        let stamped = json!({"bool": {"filter": exists.collect::<Value>()}});
-        let is_sortable = |field| {
-            matches!(type_of(field).as_deref(), Some("long" | "integer"))
+        let stamped = stamped_query(fields);
+        let is_sortable = |field: &String| {
+            matches!(index.type_of(field), Some("long" | "integer"))
                 && index.mappings.properties[field]["doc_values"] != false
         };
         let verdicts = match known.as_ref().filter(|_| fields.iter().all(is_sortable)) {
@@ -71,11 +66,12 @@ impl IndexKeys {
         };
         let wrong =
             || verdicts.iter().filter(|(_, is_right)| !**is_right).map(|(id, _)| id.clone());
+        let typed = |field: &String| (field.clone(), index.type_of(field).map(str::to_owned));
         Ok(Self {
             index: index.name.clone(),
             documents: source.client.count(&index.name, &json!({"match_all": {}}))?,
             stamped: source.client.count(&index.name, &stamped)?,
-            mapping: fields.iter().map(|field| (field.clone(), type_of(field))).collect(),
+            mapping: fields.iter().map(typed).collect(),
             scheme: record.to_string(),
             is_recorded: recorded.is_some(),
             sampled: verdicts.len() as u64,

@@ -8,7 +8,7 @@ use super::{Backfill, numbers};
 use crate::{
     cluster::{
         Refusal, Request, Result,
-        index::{Index, SchemeRecord, Target, check_keys},
+        index::{Index, SchemeRecord, Target, check_keys, stamped_query},
         install::users_final_pipeline,
         script::ServerScheme,
         search::{Page, Scroll},
@@ -210,9 +210,7 @@ impl Backfill<'_> {
     }
 
     fn unstamped(&self) -> Value {
-        let fields = self.scheme.key_fields().iter();
-        let present: Vec<_> = fields.map(|field| json!({"exists": {"field": field}})).collect();
-        json!({"bool": {"must_not": {"bool": {"filter": present}}}})
+        json!({"bool": {"must_not": stamped_query(self.scheme.key_fields())}})
     }
 
     /// An index that appears behind the name later has not been checked, so it must not match.

@@ -16,6 +16,12 @@ pub(in crate::cluster) fn key_properties(scheme: &Scheme) -> Map<String, Value> 
     scheme.key_fields().iter().cloned().zip(mappings).collect()
 }
 
+/// The query for the documents that have every field of the key.
+pub(in crate::cluster) fn stamped_query(key_fields: &[String]) -> Value {
+    let present = key_fields.iter().map(|field| json!({"exists": {"field": field}}));
+    json!({"bool": {"filter": present.collect::<Value>()}})
+}
+
 impl Target {
     /// The requests that map the key and record the scheme wherever that is still to do. Refuses
     /// an index that cannot take this key.

@@ -5,7 +5,7 @@ mod record;
 mod sample;
 mod target;
 
-pub(super) use mapping::key_properties;
+pub(super) use mapping::{key_properties, stamped_query};
 pub(super) use record::SchemeRecord;
 pub use record::recorded_scheme;
 pub(super) use sample::{HitIdentity, check_keys, check_names};

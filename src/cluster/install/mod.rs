@@ -127,9 +127,7 @@ impl<'a> Install<'a> {
                 && self.without_id != Some(WithoutId::Skip)
                 && any(Index::is_time_series) =>
             {
-                Refusal::Blocked(
-                    "index.mode time_series, in which the server makes every _id,".into(),
-                )
+                Refusal::ids_are_derived()
             }
             Some(WithoutId::Assign) if any(|index| index.is_on("index.append_only.enabled")) => {
                 Refusal::CannotAssign("an append-only index takes no _id")

@@ -47,8 +47,7 @@ impl<'a> Destination<'a> {
             only.check_writable()?;
         }
         if target.indices.iter().any(|index| index.is_time_series()) {
-            let blocked = "index.mode time_series, in which the server makes every _id,";
-            return Err(target.refuse(Refusal::Blocked(blocked.into())));
+            return Err(target.refuse(Refusal::ids_are_derived()));
         }
         check_keys(client, &target, scheme, &record)?;
         check_names(client, &target, scheme, id_fields)?;
