@@ -90,6 +90,16 @@ pub(crate) fn skip_space(bytes: &[u8], at: usize) -> usize {
     at + bytes[at..].iter().take_while(|&&byte| is_space(byte)).count()
 }
 
+/// Appends well-formed JSON as one line. A line break can only stand between tokens, where a space
+/// means the same.
+pub(crate) fn push_on_one_line(out: &mut Vec<u8>, json: &[u8]) {
+    let start = out.len();
+    out.extend_from_slice(json);
+    for at in memchr::memchr2_iter(b'\n', b'\r', json) {
+        out[start + at] = b' ';
+    }
+}
+
 /// Bytes that are probably UTF-8. They are checked all at once, and piece by piece only if that
 /// fails.
 #[derive(Clone, Copy)]

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::{Error, Result};
+use crate::bytes::push_on_one_line;
 
 /// What each line of an export holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -56,14 +57,14 @@ impl Chunk {
         let source = if self.lines == Lines::Ids { Some(&b"{}"[..]) } else { source };
         let source = source.ok_or_else(|| Error::NoSource(id.to_string()))?;
         if self.lines == Lines::Sources {
-            self.push_on_one_line(source);
+            push_on_one_line(&mut self.bytes, source);
         } else {
             self.bytes.push(b'{');
             self.push_member(br#""_index":"#, index);
             self.push_member(br#""_id":"#, Some(id));
             self.push_member(br#""_routing":"#, routing);
             self.bytes.extend_from_slice(br#""_source":"#);
-            self.push_on_one_line(source);
+            push_on_one_line(&mut self.bytes, source);
             self.bytes.push(b'}');
         }
         self.bytes.push(b'\n');
@@ -76,15 +77,6 @@ impl Chunk {
             self.bytes.extend_from_slice(name);
             serde_json::to_writer(&mut self.bytes, text).expect("a Vec takes any text");
             self.bytes.push(b',');
-        }
-    }
-
-    /// In JSON a line break can only stand between tokens, where a space means the same.
-    fn push_on_one_line(&mut self, source: &[u8]) {
-        let start = self.bytes.len();
-        self.bytes.extend_from_slice(source);
-        for at in memchr::memchr2_iter(b'\n', b'\r', source) {
-            self.bytes[start + at] = b' ';
         }
     }
 }

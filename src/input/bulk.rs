@@ -17,8 +17,9 @@ use crate::{
     key::identity_of_valid_json,
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Action {
+    #[default]
     Index,
     Create,
     Update,
@@ -59,6 +60,11 @@ impl Action {
             name.strip_prefix(word.as_bytes()).is_some_and(|rest| rest.starts_with(b"\""))
         };
         ACTIONS.into_iter().find(|(word, _)| named(word)).map(|(_, action)| action)
+    }
+
+    #[cfg(feature = "cluster")]
+    pub fn as_str(self) -> &'static str {
+        ACTIONS[self as usize].0
     }
 
     pub fn has_document(self) -> bool {

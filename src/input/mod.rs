@@ -4,7 +4,7 @@
 //! from its first lines, and it is cut into chunks of whole records, which are parsed on all
 //! cores. `docs/input.md` describes the forms.
 
-mod bulk;
+pub(crate) mod bulk;
 mod cut;
 mod decode;
 mod detect;

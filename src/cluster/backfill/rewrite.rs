@@ -12,9 +12,10 @@ use super::{
 };
 use crate::{
     Enricher,
+    bytes::push_on_one_line,
     cluster::{
         Error, Reply, Request, Result,
-        bulk::{Lanes, Operation, Outcome, Sender, end_line, push_string, with_lanes},
+        bulk::{Lanes, Operation, Outcome, Sender, push_string, with_lanes},
         index::HitIdentity,
         script::RESTORE_NUMBERS,
         search::{Hit, Page},
@@ -146,9 +147,8 @@ impl Rewriter<'_> {
             }
         }
         out.extend_from_slice(b"}}\n");
-        let start = out.len();
-        out.extend_from_slice(&document);
-        end_line(out, start);
+        push_on_one_line(out, &document);
+        out.push(b'\n');
         Ok(())
     }
 

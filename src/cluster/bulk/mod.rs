@@ -27,15 +27,3 @@ impl Default for Batching {
 pub(super) fn push_string(out: &mut Vec<u8>, text: &str) {
     serde_json::to_writer(out, text).expect("a Vec takes every write");
 }
-
-/// Ends the line that starts at `start`, and makes it one line. In well-formed JSON a line break
-/// is always spare white space.
-pub(super) fn end_line(out: &mut Vec<u8>, start: usize) {
-    if memchr::memchr2(b'\n', b'\r', &out[start..]).is_some() {
-        out[start..]
-            .iter_mut()
-            .filter(|byte| matches!(byte, b'\n' | b'\r'))
-            .for_each(|byte| *byte = b' ');
-    }
-    out.push(b'\n');
-}

@@ -5,12 +5,12 @@ use std::{
     sync::{PoisonError, RwLock},
 };
 
-use super::write::{Verb, Write};
+use super::write::Write;
 use crate::{
     Enricher,
     analyser::IdBatch,
     cluster::bulk::push_string,
-    input::{Body, Form, Object, Record, RecordError, Row, Shape, Worker, cell_text},
+    input::{Body, Form, Object, Record, RecordError, Row, Shape, Worker, bulk::Action, cell_text},
 };
 
 pub(super) struct Converter<'a> {
@@ -73,7 +73,7 @@ impl<'a> Converter<'a> {
             Layout::Plain | Layout::Columns(_) => {}
         }
         write.document = match (&record.body, &*layout) {
-            (Body::Objects(parts), _) if write.verb == Verb::Update => {
+            (Body::Objects(parts), _) if write.action == Action::Update => {
                 self.stamp_update(&write.id, chunk, span, parts)?
             }
             (Body::Objects([]), _) => Vec::new(),

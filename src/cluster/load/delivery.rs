@@ -9,14 +9,10 @@ use std::{
     },
 };
 
-use super::{
-    LoadError,
-    destination::Destination,
-    write::{Verb, Write},
-};
+use super::{LoadError, destination::Destination, write::Write};
 use crate::{
     cluster::bulk::{Operation, Outcome, Sender},
-    input::{Encoding, InputError, InputErrorKind, RecordError},
+    input::{Encoding, InputError, InputErrorKind, RecordError, bulk::Action},
     parallel::lock,
 };
 
@@ -92,11 +88,11 @@ impl Delivery<'_, '_> {
         let is_stream = destination.is_data_stream();
         for (at, stored) in destination.find_in_any_index(wave)?.into_iter().enumerate() {
             let write = &mut wave[at];
-            if is_stream && write.verb == Verb::Index {
-                write.verb = Verb::Create;
+            if is_stream && write.action == Action::Index {
+                write.action = Action::Create;
             }
             match stored {
-                Some(stored) if is_stream && write.verb == Verb::Create => {
+                Some(stored) if is_stream && write.action == Action::Create => {
                     fates[at] = match destination.is_same(&stored, write) {
                         true => Fate::AlreadyThere,
                         false => Fate::Refused(format!(
@@ -122,15 +118,15 @@ impl Delivery<'_, '_> {
         for (&(at, _), outcome) in sent.iter().zip(&outcomes) {
             fates[at] = match outcome {
                 Outcome::Done => continue,
-                Outcome::Noop if wave[at].verb == Verb::Update => continue,
+                Outcome::Noop if wave[at].action == Action::Update => continue,
                 Outcome::Noop => Fate::Refused("a pipeline of the index dropped it".into()),
                 Outcome::Refused(error) | Outcome::Conflict { error, .. } => {
                     Fate::Refused(format!("the server said {error}"))
                 }
                 Outcome::InDoubt => Fate::Refused(IN_DOUBT.into()),
             };
-            if let (Outcome::Conflict { index: Some(index), .. }, Verb::Index | Verb::Create) =
-                (outcome, wave[at].verb)
+            if let (Outcome::Conflict { index: Some(index), .. }, Action::Index | Action::Create) =
+                (outcome, wave[at].action)
             {
                 conflicts.push(at);
                 wanted.push((&wave[at], index.as_str()));

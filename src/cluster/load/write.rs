@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 
 use crate::{
-    cluster::bulk::{end_line, push_string},
-    input::RecordError,
+    bytes::push_on_one_line,
+    cluster::bulk::push_string,
+    input::{RecordError, bulk::Action},
     json,
     key::identity_of_json,
     text::{grouped, quoted},
@@ -13,25 +14,9 @@ use crate::{
 /// A longer `_id` fails the whole request that it is in.
 const LONGEST_ID: usize = 512;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Verb {
-    #[default]
-    Index,
-    Create,
-    Update,
-    Delete,
-}
-
-const VERBS: [(&str, Verb); 4] = [
-    ("index", Verb::Index),
-    ("create", Verb::Create),
-    ("update", Verb::Update),
-    ("delete", Verb::Delete),
-];
-
 #[derive(Default)]
 pub(super) struct Write {
-    pub verb: Verb,
+    pub action: Action,
     pub id: String,
     pub routing: Option<String>,
     /// The other members of a bulk file's action, each after a comma.
@@ -46,11 +31,11 @@ pub(super) struct Write {
 }
 
 impl Write {
-    /// Takes the verb and the metadata of a bulk action. `_index` and `_type` are left behind.
-    pub fn read_action(&mut self, action: &[u8]) -> Result<(), RecordError> {
-        let (name, range) = json::members(action, 0).next().ok_or(RecordError::NotAnAction)?;
-        self.verb = VERBS.iter().find(|(word, _)| *word == name).ok_or(RecordError::NotAnAction)?.1;
-        let metadata = &action[range];
+    /// Takes the action and the metadata of a bulk line. `_index` and `_type` are left behind.
+    pub fn read_action(&mut self, line: &[u8]) -> Result<(), RecordError> {
+        let (_, range) = json::members(line, 0).next().ok_or(RecordError::NotAnAction)?;
+        self.action = Action::of(line).ok_or(RecordError::NotAnAction)?;
+        let metadata = &line[range];
         for (name, range) in json::members(metadata, 0) {
             match &*name {
                 "_index" | "_type" => {}
@@ -138,13 +123,13 @@ impl Write {
 
     /// A script may add to what it finds.
     pub fn is_repeatable(&self) -> bool {
-        self.verb != Verb::Update || json::member(&self.document, 0, "script").is_none()
+        self.action != Action::Update || json::member(&self.document, 0, "script").is_none()
     }
 
     /// Appends the lines of a bulk request.
     pub fn render(&self, out: &mut Vec<u8>) {
         out.extend_from_slice(b"{\"");
-        out.extend_from_slice(VERBS[self.verb as usize].0.as_bytes());
+        out.extend_from_slice(self.action.as_str().as_bytes());
         out.extend_from_slice(b"\":{\"_id\":");
         push_string(out, &self.id);
         for (name, value) in [(",\"routing\":", &self.routing), (",\"_index\":", &self.home)] {
@@ -155,10 +140,9 @@ impl Write {
         }
         out.extend_from_slice(&self.options);
         out.extend_from_slice(b"}}\n");
-        if self.verb != Verb::Delete {
-            let start = out.len();
-            out.extend_from_slice(&self.document);
-            end_line(out, start);
+        if self.action.has_document() {
+            push_on_one_line(out, &self.document);
+            out.push(b'\n');
         }
     }
 }
