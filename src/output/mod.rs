@@ -33,6 +33,21 @@ enum Encoder {
     Zstd(zstd::Encoder<'static, Target>),
 }
 
+enum Compression {
+    Gzip,
+    Zstd,
+}
+
+impl Compression {
+    fn of(path: &Path) -> Option<Self> {
+        match path.extension()?.to_ascii_lowercase().to_str()? {
+            "gz" | "gzip" => Some(Self::Gzip),
+            "zst" | "zstd" => Some(Self::Zstd),
+            _ => None,
+        }
+    }
+}
+
 enum Target {
     Staged(AtomicWriteFile),
     Direct(File),
@@ -68,16 +83,15 @@ impl OutputFile {
     }
 
     fn encode(path: &Path, target: Target) -> io::Result<Self> {
-        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-        Ok(Self(match extension.to_str() {
-            Some("gz" | "gzip") => Encoder::Gzip(ParallelGzip::new(target)?),
-            Some("zst" | "zstd") => {
+        Ok(Self(match Compression::of(path) {
+            Some(Compression::Gzip) => Encoder::Gzip(ParallelGzip::new(target)?),
+            Some(Compression::Zstd) => {
                 let mut encoder = zstd::Encoder::new(target, zstd::DEFAULT_COMPRESSION_LEVEL)?;
                 encoder.include_checksum(true)?;
                 encoder.multithread(crate::parallel::threads() as u32)?;
                 Encoder::Zstd(encoder)
             }
-            _ => Encoder::Plain(target),
+            None => Encoder::Plain(target),
         }))
     }
 
@@ -98,8 +112,7 @@ impl OutputFile {
 
 /// Whether an [`OutputFile`] of this name is compressed.
 pub(crate) fn is_compressed(path: &Path) -> bool {
-    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-    matches!(extension.to_str(), Some("gz" | "gzip" | "zst" | "zstd"))
+    Compression::of(path).is_some()
 }
 
 impl Write for OutputFile {

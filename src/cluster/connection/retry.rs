@@ -5,7 +5,10 @@ use std::{
     time::Duration,
 };
 
-use crate::cluster::{Error, Result};
+use crate::{
+    cluster::{Error, Result},
+    parallel::lock,
+};
 
 const FIRST_WAIT: Duration = Duration::from_millis(100);
 const LONGEST_WAIT: Duration = Duration::from_secs(10);
@@ -32,13 +35,13 @@ impl Patience {
 
     pub fn interrupt(&self) {
         let (interrupted, changed) = &*self.interruption;
-        *interrupted.lock().unwrap_or_else(PoisonError::into_inner) = true;
+        *lock(interrupted) = true;
         changed.notify_all();
     }
 
     pub fn sleep(&self, duration: Duration) -> Result<()> {
         let (interrupted, changed) = &*self.interruption;
-        let guard = interrupted.lock().unwrap_or_else(PoisonError::into_inner);
+        let guard = lock(interrupted);
         let waited = changed.wait_timeout_while(guard, duration, |interrupted| !*interrupted);
         let (interrupted, _) = waited.unwrap_or_else(PoisonError::into_inner);
         if *interrupted { Err(Error::Interrupted) } else { Ok(()) }
