@@ -10,6 +10,7 @@ mod hash;
 #[cfg(test)]
 mod help_tests;
 mod html;
+mod interrupt;
 mod manual;
 mod progress;
 mod reading;

@@ -11,12 +11,13 @@ use tiebreak::{
 };
 
 use super::{
-    connection::{ConnectionFlags, stop_cleanly_on_interrupt},
+    connection::ConnectionFlags,
     flags::{BatchFlags, scheme},
 };
 use crate::{
     Outcome,
     flags::KeyFlags,
+    interrupt::stop_cleanly_on_interrupt,
     progress::Progress,
     terminal::{print, say, stderr_is_terminal},
 };

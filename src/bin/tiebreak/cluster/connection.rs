@@ -3,10 +3,7 @@
 use std::{
     env,
     path::PathBuf,
-    sync::{
-        Mutex,
-        atomic::{AtomicBool, Ordering},
-    },
+    sync::Mutex,
     time::{Duration, Instant},
 };
 
@@ -124,13 +121,13 @@ impl ConnectionFlags {
         );
         ensure!(self.client_key.is_none(), "MongoDB takes the key in the file of --client-cert");
         let in_url = url.split_once("://").and_then(|(_, rest)| Some(rest.split_once('@')?.0));
-        let variable = |name, is_in_url: bool| {
-            env::var(name).ok().filter(|value| !value.is_empty() && !is_in_url)
-        };
-        let user = self.user.clone().or_else(|| variable("TIEBREAK_USER", in_url.is_some()));
+        let user =
+            self.user.clone().or_else(|| variable("TIEBREAK_USER").filter(|_| in_url.is_none()));
         let has_password = self.user.is_none() && in_url.is_some_and(|login| login.contains(':'));
-        let password =
-            self.password.clone().or_else(|| variable("TIEBREAK_PASSWORD", has_password));
+        let password = self
+            .password
+            .clone()
+            .or_else(|| variable("TIEBREAK_PASSWORD").filter(|_| !has_password));
         ensure!(
             user.is_some() || in_url.is_some() || self.password.is_none(),
             "--password needs --user"
@@ -146,7 +143,6 @@ impl ConnectionFlags {
 
     /// Flags come first, then the URL, then the environment.
     fn credentials(&self, address: &Address) -> anyhow::Result<Option<Credentials>> {
-        let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
         let password = self.password.clone().or_else(|| variable("TIEBREAK_PASSWORD"));
         if self.aws_sigv4 {
             let signer = AwsSigner::from_env(self.aws_region.as_deref(), &self.aws_service)?;
@@ -182,6 +178,11 @@ impl ConnectionFlags {
     }
 }
 
+/// An empty variable counts as unset.
+fn variable(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|value| !value.is_empty())
+}
+
 /// Says why the command is waiting, but not for every retry.
 fn retry_reporter() -> impl Fn(&tiebreak::cluster::Error) + Send + Sync {
     let last = Mutex::new(None::<Instant>);
@@ -193,24 +194,4 @@ fn retry_reporter() -> impl Fn(&tiebreak::cluster::Error) + Send + Sync {
             say(format_args!("trying again after {error}"));
         }
     }
-}
-
-/// Lets the first Ctrl-C or SIGTERM free what the command holds on the server. The second does not
-/// wait.
-pub fn stop_cleanly_on_interrupt(client: &Client) -> anyhow::Result<()> {
-    static INTERRUPTED: AtomicBool = AtomicBool::new(false);
-    let client = client.clone();
-    let handler = move || match INTERRUPTED.swap(true, Ordering::Relaxed) {
-        false => client.interrupt(),
-        true => std::process::exit(130),
-    };
-    // ctrlc would take SIGHUP along with SIGTERM, which would undo nohup.
-    #[cfg(unix)]
-    {
-        let signals = signal_hook::iterator::Signals::new([signal_hook::consts::SIGTERM]);
-        let (mut signals, handler) =
-            (signals.context("cannot watch for SIGTERM")?, handler.clone());
-        std::thread::spawn(move || signals.forever().for_each(|_| handler()));
-    }
-    ctrlc::set_handler(handler).context("cannot watch for Ctrl-C")
 }

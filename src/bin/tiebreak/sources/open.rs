@@ -9,8 +9,7 @@ use tiebreak::{
 };
 
 use crate::{
-    cluster::connection::{ConnectionFlags, stop_cleanly_on_interrupt},
-    flags::IdFlags,
+    cluster::connection::ConnectionFlags, flags::IdFlags, interrupt::stop_cleanly_on_interrupt,
     reading::InputFlags,
 };
 
