@@ -1,13 +1,11 @@
-//! Opening a MongoDB collection, and wording what is found there.
+//! Opening a MongoDB collection.
 
 use anyhow::Context;
 use tiebreak::{
-    mongo::{self, CollectionAudit, CollectionSource, Filter},
+    mongo::{self, CollectionSource, Filter},
     paging::Sort,
-    text::quoted,
 };
 
-use super::audit::{shown, ties_under};
 use crate::{cluster::connection::ConnectionFlags, terminal::say};
 
 pub fn open(
@@ -29,32 +27,4 @@ pub fn open(
         ));
     }
     Ok(source)
-}
-
-pub fn verdict(
-    CollectionAudit { audit, mixed_fields, fix, .. }: &CollectionAudit,
-    sort: &Sort,
-) -> String {
-    let mut text = match audit.safe || audit.tie_groups > 0 {
-        true => ties_under("a plain $gt or $lt", audit, sort),
-        false => "unsafe: no documents tie, but the sort's values are of mixed types\n".to_owned(),
-    };
-    if audit.safe {
-        return text;
-    }
-    let fix = shown(&serde_json::to_string(fix).unwrap_or_default());
-    if mixed_fields.is_empty() {
-        return format!(
-            "{text}\nfix: end the sort with _id, and compare that too\n  sort: {fix}\n"
-        );
-    }
-    let fields: Vec<_> = mixed_fields.iter().map(|field| quoted(field)).collect();
-    text += &format!(
-        "\nmixed types, nulls or NaN in {}: $gt and $lt never leave one type, which can lose \
-         more than is counted here\n",
-        fields.join(" and ")
-    );
-    format!(
-        "{text}\nfix: page along an index with min() and max(), as tiebreak page does\n  index: {fix}\n"
-    )
 }

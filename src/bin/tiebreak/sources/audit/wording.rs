@@ -1,107 +1,27 @@
-use std::{fmt::Write, num::NonZeroU64};
+//! An audit in words.
 
-use anyhow::ensure;
-use serde::Serialize;
+use std::fmt::Write;
+
+#[cfg(feature = "mongodb")]
+use tiebreak::mongo::CollectionAudit;
 use tiebreak::{
-    audit::{Audit, Auditor, FileAudit, Fix},
+    audit::{Audit, FileAudit, Fix},
     cluster::{IndexAudit, IndexKeys},
     paging::Sort,
     text::{counted, grouped, quoted},
 };
 
-use super::open::{Opened, Selection, SourceFlags, as_source};
-use crate::{
-    Outcome,
-    progress::Progress,
-    terminal::is_hidden,
-    terminal::{StdoutClosed, print, say},
-};
+use crate::terminal::is_hidden;
 
 /// The most characters of a group's values that are shown.
 const SHOWN_CHARACTERS: usize = 120;
 
-/// Tell whether a sort is safe for plain search_after, and how many documents it loses
-///
-/// It only reads. The exit code is 1 if any documents tie, even where this page size happens to lose
-/// none of them.
-#[derive(clap::Args)]
-#[command(
-    mut_arg("paths", as_source),
-    mut_arg("sort", |sort| sort.required(true)),
-    after_help = "Example:\n  tiebreak audit http://localhost:9200/orders --sort created_at --size 100"
-)]
-pub struct Args {
-    #[command(flatten)]
-    selection: Selection,
-
-    /// The documents in a page
-    #[arg(long, value_name = "N", default_value = "100")]
-    size: NonZeroU64,
-
-    /// How many examples to name: tie groups [default: 5]
-    #[arg(long, value_name = "N")]
-    examples: Option<usize>,
-
-    /// Print one JSON object
-    #[arg(long)]
-    json: bool,
-
-    #[command(flatten)]
-    source: SourceFlags,
-}
-
-pub fn run(args: Args) -> anyhow::Result<Outcome> {
-    let opened = args.source.open(&args.selection)?;
-    ensure!(
-        matches!(opened, Opened::Index(_)) || !args.selection.names_tiebreaker(),
-        "to audit a sort with a tiebreaker, add the field to --sort"
-    );
-    let progress = Progress::new(None, "{spinner} {human_pos} documents");
-    let auditor = Auditor::new(args.size.get())?.on_progress(move |count| progress.advance(count));
-    let auditor = args.examples.into_iter().fold(auditor, Auditor::examples);
-    let sort = args.selection.sort.clone().unwrap_or_default();
-    let (text, has_findings) = match opened {
-        Opened::Files(view) => {
-            let found = args.source.input.read(|inputs| Ok(auditor.files(&view, inputs)?))?;
-            let words = ties(&found.audit, &sort) + &advice_for_files(&found);
-            (args.either(&found, words)?, !found.audit.safe || found.rejected > 0)
-        }
-        Opened::Index(source) => {
-            let found = IndexAudit::run(&source, &auditor, &args.source.id.fields)?;
-            say(match &found.walked_because {
-                Some(reason) => format!("walked the sort values, because {reason}"),
-                None => "counted on the cluster".to_owned(),
-            });
-            let words = ties(&found.audit, &sort)
-                + &advice_for_index(&found, args.selection.names_tiebreaker());
-            (args.either(&found, words)?, found.has_findings())
-        }
-        #[cfg(feature = "mongodb")]
-        Opened::Collection(source) => {
-            let found = tiebreak::mongo::CollectionAudit::run(&source, &auditor)?;
-            (args.either(&found, super::collection::verdict(&found, &sort))?, !found.audit.safe)
-        }
-    };
-    drop(auditor);
-    match print(text.trim_end()) {
-        // A gate must not pass because its output went to `head`.
-        Err(error) if !error.is::<StdoutClosed>() => Err(error),
-        _ => Ok(Outcome::finding_if(has_findings)),
-    }
-}
-
-impl Args {
-    fn either(&self, found: &impl Serialize, words: String) -> anyhow::Result<String> {
-        Ok(if self.json { serde_json::to_string(found)? } else { words })
-    }
-}
-
-fn ties(audit: &Audit, sort: &Sort) -> String {
+pub fn ties(audit: &Audit, sort: &Sort) -> String {
     ties_under("search_after", audit, sort)
 }
 
 /// `method` is the plain way of paging that loses them.
-pub fn ties_under(method: &str, audit: &Audit, sort: &Sort) -> String {
+fn ties_under(method: &str, audit: &Audit, sort: &Sort) -> String {
     let (documents, sort) = (counted(audit.documents, "document"), shown(&sort.to_string()));
     if audit.safe {
         return format!("safe: no ties among {documents} by {sort}, so {method} loses none\n");
@@ -157,11 +77,11 @@ fn fix(audit: &Audit, fix: Option<&Fix>, stamp: Option<&str>) -> String {
     }
 }
 
-fn advice_for_files(FileAudit { audit, stamped, fix: clause, .. }: &FileAudit) -> String {
+pub fn advice_for_files(FileAudit { audit, stamped, fix: clause, .. }: &FileAudit) -> String {
     fix(audit, clause.as_ref(), (*stamped < audit.documents).then_some("stamp"))
 }
 
-fn advice_for_index(found: &IndexAudit, names_tiebreaker: bool) -> String {
+pub fn advice_for_index(found: &IndexAudit, names_tiebreaker: bool) -> String {
     let lacks_keys =
         !names_tiebreaker && found.indices.iter().any(|index| index.stamped < index.documents);
     found.indices.iter().map(keys).collect::<String>()
@@ -196,8 +116,37 @@ fn keys(index: &IndexKeys) -> String {
     text
 }
 
+#[cfg(feature = "mongodb")]
+pub fn collection(
+    CollectionAudit { audit, mixed_fields, fix, .. }: &CollectionAudit,
+    sort: &Sort,
+) -> String {
+    let mut text = match audit.safe || audit.tie_groups > 0 {
+        true => ties_under("a plain $gt or $lt", audit, sort),
+        false => "unsafe: no documents tie, but the sort's values are of mixed types\n".to_owned(),
+    };
+    if audit.safe {
+        return text;
+    }
+    let fix = shown(&serde_json::to_string(fix).unwrap_or_default());
+    if mixed_fields.is_empty() {
+        return format!(
+            "{text}\nfix: end the sort with _id, and compare that too\n  sort: {fix}\n"
+        );
+    }
+    let fields: Vec<_> = mixed_fields.iter().map(|field| quoted(field)).collect();
+    text += &format!(
+        "\nmixed types, nulls or NaN in {}: $gt and $lt never leave one type, which can lose \
+         more than is counted here\n",
+        fields.join(" and ")
+    );
+    format!(
+        "{text}\nfix: page along an index with min() and max(), as tiebreak page does\n  index: {fix}\n"
+    )
+}
+
 /// `text` with JSON's escapes for what could drive a terminal or pass for other text.
-pub fn shown(text: &str) -> String {
+fn shown(text: &str) -> String {
     let escaped = |character: char| match is_hidden(character) {
         true => character
             .encode_utf16(&mut [0; 2])
