@@ -30,6 +30,10 @@ impl Progress {
         )
     }
 
+    pub fn documents(total: u64) -> Self {
+        Self::new(Some(total), "{wide_bar} {human_pos} of {human_len}, {eta} left")
+    }
+
     /// `template` is one of `indicatif`'s.
     pub fn new(total: Option<u64>, template: &str) -> Self {
         let style =

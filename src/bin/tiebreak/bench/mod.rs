@@ -2,17 +2,13 @@ mod page;
 mod table;
 mod wording;
 
-use std::{io::Write, num::NonZeroUsize, path::PathBuf, time::Duration};
+use std::{num::NonZeroUsize, path::PathBuf, time::Duration};
 
-use anyhow::{Context, ensure};
 use clap::{builder::RangedU64ValueParser, value_parser};
-use tiebreak::{
-    OutputFile,
-    cluster::bench::{Bench, Method},
-};
+use tiebreak::cluster::bench::{Bench, Method};
 
 use crate::{
-    Outcome, cluster::connection::ConnectionFlags, files, progress::Progress,
+    Outcome, cluster::connection::ConnectionFlags, html::PageFile, progress::Progress,
     sources::open::Selection, terminal::print,
 };
 
@@ -71,12 +67,8 @@ enum Costly {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
-    let start_page = |path: &PathBuf| {
-        ensure!(path != "-", "--html needs a file's name, because stdout has the report");
-        let inputs = Vec::from_iter(args.selection.query_file());
-        files::create_apart_from(&inputs, "--html", path, OutputFile::create)
-    };
-    let page_file = args.html.as_ref().map(start_page).transpose()?;
+    let inputs = Vec::from_iter(args.selection.query_file());
+    let page_file = args.html.as_ref().map(|path| PageFile::start(path, &inputs)).transpose()?;
     let source = args.selection.open_index(&args.connection, &args.index)?;
     let progress = Progress::new(None, "{spinner} {human_pos} hits");
     let bench = Bench::new(&source)
@@ -89,9 +81,8 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
         Costly::AfterScript => Method::Script,
     });
     let report = methods.fold(bench, Bench::allow).run()?;
-    if let Some((mut file, path)) = page_file.zip(args.html.as_ref()) {
-        let written = file.write_all(page::render(&report).as_bytes()).and_then(|()| file.commit());
-        written.with_context(|| files::cannot_write(path))?;
+    if let Some(file) = page_file {
+        file.finish(&page::render(&report))?;
     }
     print(if args.json { serde_json::to_string(&report)? } else { table::render(&report)? })?;
     Ok(Outcome::Fine)

@@ -126,8 +126,7 @@ fn show(event: BackfillEvent, meter: &mut Option<Meter>) {
         (BackfillEvent::Pass { number, unstamped, .. }, _) => {
             *meter = None;
             say(format_args!("pass {number}: {} to stamp", counted(unstamped, "document")));
-            let bar =
-                Progress::new(Some(unstamped), "{wide_bar} {human_pos} of {human_len}, {eta} left");
+            let bar = Progress::documents(unstamped);
             *meter = Some(Meter { bar, done: 0, total: unstamped, logged: Instant::now() });
         }
         (BackfillEvent::Advanced(count), Some(meter)) => {

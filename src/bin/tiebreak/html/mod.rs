@@ -3,11 +3,13 @@
 //! Charts are placed in percentages and not scaled, so their text keeps its size on a phone.
 
 mod bar_chart;
+mod file;
 mod line_chart;
 mod markup;
 mod scale;
 
 pub use bar_chart::{Bar, BarChart};
+pub use file::PageFile;
 pub use line_chart::{Axis, LineChart, Series, Stroke};
 pub use markup::{Element, Html, element};
 pub use scale::Scale;

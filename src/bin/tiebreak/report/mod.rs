@@ -3,19 +3,17 @@ mod page;
 mod table;
 mod wording;
 
-use std::{
-    io::Write,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use clap::builder::PossibleValuesParser;
 use serde::Serialize;
-use tiebreak::{Analyser, Builtin, Layout, OutputFile, Report, analyser::NextStep};
+use tiebreak::{Analyser, Builtin, Layout, Report, analyser::NextStep};
 
 use crate::{
     Outcome, files,
     flags::MemoryFlags,
+    html::PageFile,
     reading::InputFlags,
     sources::{
         ids,
@@ -112,10 +110,8 @@ pub fn run(mut args: Args) -> anyhow::Result<Outcome> {
         }
         _ => next_command::suggest(step, input, &report.id_fields),
     };
-    if let Some((mut file, path)) = page_file.zip(args.html.as_ref()) {
-        let page = page::render(&report, &input.paths, next_command.as_deref());
-        let written = file.write_all(page.as_bytes()).and_then(|()| file.commit());
-        written.with_context(|| files::cannot_write(path))?;
+    if let Some(file) = page_file {
+        file.finish(&page::render(&report, &input.paths, next_command.as_deref()))?;
     }
     ensure!(!args.check || report.distinct_ids + report.rejected > 0, "there are no ids to check");
     let printed = if args.json {
@@ -133,14 +129,14 @@ pub fn run(mut args: Args) -> anyhow::Result<Outcome> {
     printed.map(|()| Outcome::Fine)
 }
 
-fn start_page(path: &Path, input: &InputFlags) -> anyhow::Result<OutputFile> {
-    ensure!(path != "-", "--html needs a file's name, because stdout has the report");
+fn start_page(path: &Path, input: &InputFlags) -> anyhow::Result<PageFile> {
+    let file = PageFile::start(path, &input.paths)?;
     ensure!(
         !input.rejects.as_ref().is_some_and(|rejects| files::are_same(rejects, path)),
         "--html {} would overwrite the rejected records; give it another name",
         path.display()
     );
-    files::create_apart_from(&input.paths, "--html", path, OutputFile::create)
+    Ok(file)
 }
 
 fn analyser(args: &Args) -> anyhow::Result<Analyser> {

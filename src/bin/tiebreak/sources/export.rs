@@ -171,8 +171,7 @@ fn tell(event: &Event<'_>, progress: &OnceLock<Progress>) {
             if resumed > 0 {
                 say(format_args!("resuming after {}", counted(resumed, "document")));
             }
-            let template = "{wide_bar} {human_pos} of {human_len}, {eta} left";
-            progress.get_or_init(|| Progress::new(Some(total.saturating_sub(resumed)), template));
+            progress.get_or_init(|| Progress::documents(total.saturating_sub(resumed)));
         }
         Event::Note(note) => say(format_args!("note: {note}")),
         Event::Written(documents) => {
