@@ -32,6 +32,8 @@ pub mod mongo;
 mod output;
 pub mod paging;
 mod parallel;
+// Public only for the command, which is a crate of its own.
+#[doc(hidden)]
 pub mod text;
 
 pub use analyser::{Analyser, Report};

@@ -160,7 +160,7 @@ impl<S: Source> Walk<S> {
     }
 
     /// Sets the size of the batches to come.
-    pub fn resize(&mut self, size: usize) {
+    pub(crate) fn resize(&mut self, size: usize) {
         self.size = size.max(1);
     }
 

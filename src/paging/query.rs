@@ -49,8 +49,8 @@ impl Query {
     }
 
     /// The matches that also pass `filter`, with their scores unchanged.
-    #[must_use]
-    pub fn filtered(&self, filter: Value) -> Self {
+    #[cfg(feature = "cluster")]
+    pub(crate) fn filtered(&self, filter: Value) -> Self {
         Self(json!({"bool": {"must": [self.0], "filter": [filter]}}))
     }
 }

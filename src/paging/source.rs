@@ -139,7 +139,7 @@ impl Batch {
     }
 
     /// The cursor that goes on where this answer to `cursor` stops, unless nothing is left.
-    pub fn onward(&self, cursor: &Cursor) -> Option<Cursor> {
+    pub(crate) fn onward(&self, cursor: &Cursor) -> Option<Cursor> {
         let position = Some(self.hits.last().filter(|_| self.has_more)?.position.clone());
         Some(Cursor { position, context: self.context.clone(), ..*cursor })
     }

@@ -56,11 +56,6 @@ impl Server {
         self.product
     }
 
-    /// Whether this is a serverless service, which has no version.
-    pub fn is_serverless(&self) -> bool {
-        self.version.is_none()
-    }
-
     /// Whether this is `product`, of the given version or a later one.
     pub fn is_at_least(&self, product: Product, major: u32, minor: u32) -> bool {
         self.product == product && self.version.is_none_or(|version| version >= (major, minor))

@@ -91,11 +91,6 @@ impl IndexSource {
         Ok(Self { client, search, target, types, scheme, window, binding })
     }
 
-    /// The connection.
-    pub fn client(&self) -> &Client {
-        &self.client
-    }
-
     /// Whether the key is mapped, and every match has one now.
     pub fn is_stamped(&self) -> Result<bool> {
         let Some(key) = self.key_field() else { return Ok(false) };
