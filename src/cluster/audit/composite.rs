@@ -133,7 +133,9 @@ impl Counting<'_> {
         let has_missing = self.fields.iter().enumerate().map(|(place, field)| {
             let values = counts[format!("values{place}")]["value"].as_u64();
             match values.zip(counts[format!("missing{place}")]["doc_count"].as_u64()) {
-                Some((values, missing)) if values + missing == documents => Ok(missing > 0),
+                Some((values, missing)) if values.checked_add(missing) == Some(documents) => {
+                    Ok(missing > 0)
+                }
                 _ => Err(format!("{} has several values in a document", quoted(&field.name))),
             }
         });

@@ -162,11 +162,9 @@ impl Backfill<'_> {
             "seq_no_primary_term": true,
         });
         self.client.search(self.index, &body, |page| {
-            match page
-                .hits()
-                .iter()
-                .find(|hit| hit.seq_no.is_some_and(|seq_no| hit.version > Some(seq_no + 1)))
-            {
+            match page.hits().iter().find(|hit| {
+                hit.seq_no.is_some_and(|seq_no| hit.version > Some(seq_no.saturating_add(1)))
+            }) {
                 Some(hit) => Err(plan.target.refuse(Refusal::ExternalVersions(hit.id.to_string()))),
                 None => Ok(()),
             }

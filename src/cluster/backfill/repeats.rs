@@ -30,9 +30,8 @@ impl Backfill<'_> {
         for index in &target.indices {
             let mut body = json!({"size": 0, "aggs": {"keys": {"composite": composite}}});
             loop {
-                let mut keys = self
-                    .client
-                    .search(&index.name, &body, |mut page| Ok(page.aggregations["keys"].take()))?;
+                let found = self.client.search(&index.name, &body, |page| Ok(page.aggregations))?;
+                let keys = &found["keys"];
                 let buckets = keys["buckets"].as_array().map_or(&[][..], Vec::as_slice);
                 for bucket in buckets {
                     let Some(count @ 2..) = bucket["doc_count"].as_u64() else { continue };
@@ -44,7 +43,7 @@ impl Backfill<'_> {
                 if buckets.len() < KEYS_A_REQUEST {
                     break;
                 }
-                body["aggs"]["keys"]["composite"]["after"] = keys["after_key"].take();
+                body["aggs"]["keys"]["composite"]["after"] = keys["after_key"].clone();
             }
         }
         Ok((repeated, example))

@@ -12,8 +12,8 @@ use super::{
     walker::{Seen, Walker},
 };
 use crate::{
-    cluster::source::has_shard_doc,
-    paging::{Error, Result},
+    cluster::{Error, source::has_shard_doc},
+    paging::Result,
 };
 
 /// The most hits in one of its requests.
@@ -57,7 +57,7 @@ impl Reference {
             }
         }
         let reasons = reasons.join("; ");
-        Err(Error::Source(format!("no safe walk to compare with is available: {reasons}").into()))
+        Err(Error::Settings(format!("no safe walk to compare with is available: {reasons}")).into())
     }
 
     pub fn len(&self) -> usize {

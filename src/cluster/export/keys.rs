@@ -128,7 +128,7 @@ fn writes(source: &IndexSource) -> Result<Option<u64>> {
         reply => reply?.json()?,
     };
     let shards: Vec<_> = stats.indices.values().flat_map(|index| index.shards.values()).collect();
-    let taken = |copy: &Value| copy["seq_no"]["max_seq_no"].as_u64().map(|newest| newest + 1);
+    let taken = |copy: &Value| copy["seq_no"]["max_seq_no"].as_u64()?.checked_add(1);
     let sum = shards.iter().filter_map(|copies| copies.iter().filter_map(taken).max()).sum();
     // A shard that is down is left out, and would later pass for many writes.
     Ok((shards.len() == source.indices().map(|index| index.shards()).sum::<usize>()).then_some(sum))

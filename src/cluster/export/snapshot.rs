@@ -128,7 +128,8 @@ impl Stretch<'_> {
         let highest = self.source.ask(body, Some(&self.snapshot), |reply| {
             reply.hits().first().map_or(Ok(-1), number_of)
         })?;
-        let edge = |piece: usize| (highest + 1) * piece as i64 / pieces as i64 - 1;
+        let highest = i32::try_from(highest).map_err(|_| no_number())?;
+        let edge = |piece: usize| (i64::from(highest) + 1) * piece as i64 / pieces as i64 - 1;
         let piece = |piece| Self { after: edge(piece), last: edge(piece + 1), ..self.clone() };
         Ok((0..pieces).map(piece).filter(|piece| piece.after < piece.last).collect())
     }
@@ -136,7 +137,11 @@ impl Stretch<'_> {
 
 fn number_of(hit: &ReplyHit<'_>) -> paging::Result<i64> {
     let number = || hit.sort?.get().strip_prefix('[')?.strip_suffix(']')?.trim().parse().ok();
-    number().ok_or_else(|| paging::Error::BadReply("a hit has no document number".into()))
+    number().ok_or_else(no_number)
+}
+
+fn no_number() -> paging::Error {
+    paging::Error::BadReply("a hit has no document number".into())
 }
 
 impl Lane for Stretch<'_> {

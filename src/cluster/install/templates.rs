@@ -69,7 +69,7 @@ impl Templates {
         }
         let components = list("_component_template")?.component_templates.into_iter();
         let components =
-            components.map(|mut each| (each.name, each.component_template["template"].take()));
+            components.map(|each| (each.name, each.component_template["template"].clone()));
         Ok(Self { templates, components: components.collect() })
     }
 
