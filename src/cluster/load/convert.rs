@@ -60,12 +60,9 @@ impl<'a> Converter<'a> {
             ..Write::default()
         };
         let mut text = &chunk[span.clone()];
-        match &*layout {
-            Layout::Columns(_) => {}
+        if let Body::Objects(_) = record.body {
             // In an array a record comes with the comma before it.
-            _ => {
-                text = text.trim_ascii_start().strip_prefix(b",").unwrap_or(text).trim_ascii_start()
-            }
+            text = text.trim_ascii_start().strip_prefix(b",").unwrap_or(text).trim_ascii_start();
         }
         match &*layout {
             Layout::Bulk => write.read_action(text)?,
@@ -165,4 +162,25 @@ fn object_of_row(
     }
     object.push(b'}');
     Ok(object)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_of_a_list_is_kept_verbatim_for_the_rejects() {
+        let enricher = Enricher::default();
+        for id in [",a", " a"] {
+            let record = Record {
+                line: 1,
+                id: Some(id),
+                document_tag: 0,
+                body: Body::AfterId(Some(id.len())),
+            };
+            let write =
+                Converter::new(&enricher, false).convert(id.as_bytes(), 0..id.len(), &record);
+            assert_eq!(write.unwrap().original, id.as_bytes());
+        }
+    }
 }
