@@ -18,10 +18,12 @@ mod json_records;
 mod list;
 mod options;
 mod record;
+mod rejects;
 mod slot;
 mod source;
 mod table;
 
+pub(crate) use decode::Storage;
 pub use decode::{Encoding, UnknownEncoding};
 pub(crate) use documents::{DocumentReader, Object, default_id_field};
 pub(crate) use drive::{Sink, Totals, Worker};
@@ -29,6 +31,7 @@ pub use error::{InputError, InputErrorKind, RecordError};
 pub(crate) use form::{Form, Framing, Shape};
 pub use options::{Event, Format, Input, Inputs, UnknownFormat};
 pub(crate) use record::{Body, Record};
+pub(crate) use rejects::Rejects;
 pub use source::MAX_RECORD_BYTES;
 pub(crate) use table::{Row, cell_text};
 

@@ -7,7 +7,7 @@ use std::{
     str::FromStr,
 };
 
-use super::{Encoding, InputError};
+use super::{Encoding, InputError, Rejects, rejects};
 
 /// A file or a stream to read records from.
 pub struct Input<'a> {
@@ -162,7 +162,7 @@ pub(super) struct Hints {
 pub struct Inputs<'a> {
     pub(super) inputs: Vec<Input<'a>>,
     pub(super) hints: Hints,
-    pub(crate) rejects: Option<Box<dyn Write + Send + 'a>>,
+    pub(crate) rejects: Option<Box<Rejects<'a>>>,
     pub(crate) observer: Box<Observer<'a>>,
 }
 
@@ -211,7 +211,7 @@ impl<'a> Inputs<'a> {
 
     /// Writes bad records to `writer`, verbatim, and goes on. Without it the first is an error.
     pub fn rejects(mut self, writer: impl Write + Send + 'a) -> Self {
-        self.rejects = Some(Box::new(writer));
+        self.rejects = Some(rejects::to_writer(writer));
         self
     }
 

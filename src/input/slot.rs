@@ -1,12 +1,10 @@
 //! One chunk of a job: parsing it for the worker, and setting its bad records aside.
 
-use std::{
-    io::{self, Write},
-    ops::Range,
-};
+use std::ops::Range;
 
 use super::{
-    Body, Event, Form, Framing, InputError, InputErrorKind, Record, Row, Shape, Totals, Worker,
+    Body, Event, Form, Framing, InputError, InputErrorKind, Record, Rejects, Row, Shape, Totals,
+    Worker,
     bulk::BulkRecords,
     detect::Reading,
     header::Header,
@@ -95,7 +93,7 @@ impl<Batch> Slot<Batch> {
         &mut self,
         form: &Form,
         counted: &mut Totals,
-        mut rejects: Option<&mut (dyn Write + Send + '_)>,
+        rejects: Option<&mut Rejects<'_>>,
         observer: &Observer<'_>,
     ) -> Result<(), InputError> {
         let mut aside = Vec::new();
@@ -114,9 +112,6 @@ impl<Batch> Slot<Batch> {
                 result = Err(error);
                 break;
             }
-            if counted.rejected == 0 && form.storage.has_byte_order_mark {
-                aside.extend_from_slice("\u{feff}".as_bytes());
-            }
             let text = &self.chunk.bytes()[bad.span];
             let gap = text
                 .iter()
@@ -130,10 +125,8 @@ impl<Batch> Slot<Batch> {
             observer(Event::Rejected(&error));
         }
         counted.accepted += self.accepted;
-        if let Some(writer) = rejects.as_mut().filter(|_| !aside.is_empty()) {
-            let written: io::Result<()> =
-                form.storage.encoding.encode(&aside).and_then(|bytes| writer.write_all(&bytes));
-            written.and_then(|()| writer.flush()).map_err(|cause| {
+        if let Some(set_aside) = rejects.filter(|_| !aside.is_empty()) {
+            set_aside(form.storage, &aside).map_err(|cause| {
                 InputError::new(&form.name, None, InputErrorKind::Rejects(cause))
             })?;
         }

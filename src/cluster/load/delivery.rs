@@ -2,7 +2,6 @@
 
 use std::{
     collections::HashMap,
-    io,
     sync::{
         Arc, Mutex,
         atomic::{AtomicU64, Ordering::Relaxed},
@@ -12,7 +11,7 @@ use std::{
 use super::{LoadError, destination::Destination, write::Write};
 use crate::{
     cluster::bulk::{Operation, Outcome, Sender},
-    input::{Encoding, InputError, InputErrorKind, RecordError, bulk::Action},
+    input::{InputError, InputErrorKind, RecordError, Rejects, Storage, bulk::Action},
     parallel::lock,
 };
 
@@ -22,7 +21,7 @@ const IN_DOUBT: &str = "the reply to this scripted update was lost; see whether 
 /// The input that a batch is from.
 pub(super) struct Origin {
     pub name: String,
-    pub encoding: Encoding,
+    pub storage: Storage,
     pub line_break: u8,
 }
 
@@ -34,7 +33,7 @@ pub(super) struct Batch<'a> {
 
 pub(super) struct Delivery<'a, 'w> {
     pub sender: Sender<'a>,
-    pub rejects: &'a Mutex<Box<dyn io::Write + Send + 'w>>,
+    pub rejects: &'a Mutex<Box<Rejects<'w>>>,
     pub on_rejected: &'a (dyn Fn(&InputError) + Sync),
     pub on_indexed: &'a (dyn Fn(u64) + Sync),
     pub counts: Counts,
@@ -146,10 +145,7 @@ impl Delivery<'_, '_> {
         if text.last() != Some(&origin.line_break) {
             text.push(origin.line_break);
         }
-        let written = origin.encoding.encode(&text).and_then(|bytes| {
-            let mut rejects = lock(self.rejects);
-            rejects.write_all(&bytes).and_then(|()| rejects.flush())
-        });
+        let written = lock(self.rejects)(origin.storage, &text);
         let at_line = |kind| InputError::new(&origin.name, Some(write.line), kind);
         written.map_err(|cause| at_line(InputErrorKind::Rejects(cause)))?;
         self.counts.refused.fetch_add(1, Relaxed);

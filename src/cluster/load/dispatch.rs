@@ -109,8 +109,8 @@ impl Sink<Converted> for Dispatcher<'_, '_> {
         if let Some(checker) = &mut self.checker {
             checker.start_input(&form.name)?;
         }
-        let (name, encoding) = (form.name.clone(), form.storage.encoding);
-        self.origin = Some(Arc::new(Origin { name, encoding, line_break: form.line_break }));
+        let (name, storage) = (form.name.clone(), form.storage);
+        self.origin = Some(Arc::new(Origin { name, storage, line_break: form.line_break }));
         // A list has no fields: its ids go into `_id` alone.
         self.id_fields = Some(if form.id_fields.is_empty() {
             vec!["_id".to_owned()]

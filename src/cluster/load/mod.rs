@@ -8,7 +8,6 @@ mod write;
 
 use std::{
     collections::BTreeMap,
-    io,
     sync::{
         Mutex,
         atomic::{AtomicU64, Ordering::Relaxed},
@@ -167,7 +166,7 @@ impl<'a> Load<'a> {
         }
         // The reader and the senders both reject records, so they share the caller's hooks.
         let mut inputs = inputs.into();
-        let rejects = Mutex::new(inputs.rejects.take().unwrap_or_else(|| Box::new(io::sink())));
+        let rejects = Mutex::new(inputs.rejects.take().unwrap_or_else(|| Box::new(|_, _| Ok(()))));
         let input_observer = std::mem::replace(&mut inputs.observer, Box::new(|_| {}));
         let rejected = AtomicU64::new(0);
         let on_event = |event: Event<'_>| {
@@ -177,8 +176,9 @@ impl<'a> Load<'a> {
             }
             input_observer(event);
         };
-        let inputs: Inputs<'_> = inputs;
-        let inputs = inputs.rejects(Shared(&rejects)).on_event(on_event);
+        let mut inputs: Inputs<'_> = inputs;
+        inputs.rejects = Some(Box::new(|storage, records| lock(&rejects)(storage, records)));
+        let inputs = inputs.on_event(on_event);
         let delivery = Delivery {
             sender: Sender::new(self.client, Request::post(&[self.index, "_bulk"])),
             rejects: &rejects,
@@ -217,18 +217,5 @@ impl<'a> Load<'a> {
             settled if settled == loaded.read => Ok(loaded),
             settled => Err(LoadError::Unaccounted { read: loaded.read, settled }),
         }
-    }
-}
-
-struct Shared<'a, W>(&'a Mutex<W>);
-
-/// Takes each piece whole, so that records from two threads do not mingle.
-impl<W: io::Write> io::Write for Shared<'_, W> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        lock(self.0).write_all(bytes).map(|()| bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        lock(self.0).flush()
     }
 }
