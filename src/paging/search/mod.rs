@@ -14,7 +14,9 @@ use std::{collections::BTreeMap, time::Duration};
 
 use serde_json::{Map, Value, json};
 
-pub(crate) use clauses::{is_built_in, last_long};
+pub(crate) use clauses::is_built_in;
+#[cfg(feature = "cluster")]
+pub(crate) use clauses::last_long;
 pub use request::{Answer, SearchRequest};
 pub(crate) use tie_order::Context;
 pub use tie_order::TieOrder;
