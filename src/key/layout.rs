@@ -87,7 +87,7 @@ impl Key {
         self.values().get(1).copied()
     }
 
-    /// The values, in the order of [`Scheme::key_fields`].
+    /// The values, in the order of [`Scheme::key_fields`](super::Scheme::key_fields).
     pub fn values(&self) -> &[i64] {
         &self.values[..self.layout_fields]
     }
