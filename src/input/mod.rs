@@ -4,7 +4,7 @@
 //! from its first lines, and it is cut into chunks of whole records, which are parsed on all
 //! cores. `docs/input.md` describes the forms.
 
-mod bulk;
+pub(crate) mod bulk;
 mod cut;
 mod decode;
 mod detect;
@@ -18,17 +18,20 @@ mod json_records;
 mod list;
 mod options;
 mod record;
+mod rejects;
+mod slot;
 mod source;
 mod table;
 
+pub(crate) use decode::Storage;
 pub use decode::{Encoding, UnknownEncoding};
 pub(crate) use documents::{DocumentReader, Object, default_id_field};
-pub use drive::Totals;
-pub(crate) use drive::{Sink, Worker};
+pub(crate) use drive::{Sink, Totals, Worker};
 pub use error::{InputError, InputErrorKind, RecordError};
 pub(crate) use form::{Form, Framing, Shape};
 pub use options::{Event, Format, Input, Inputs, UnknownFormat};
 pub(crate) use record::{Body, Record};
+pub(crate) use rejects::Rejects;
 pub use source::MAX_RECORD_BYTES;
 pub(crate) use table::{Row, cell_text};
 

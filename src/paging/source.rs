@@ -5,6 +5,12 @@ use serde_json::value::RawValue;
 
 use super::{Binding, Cursor, Error, KeySlices, Position, Result, Revision, Total};
 
+/// The default of `index.max_result_window`.
+pub(crate) const USUAL_WINDOW: usize = 10_000;
+
+/// The largest fetch that fits that window, with the one hit that it looks ahead.
+pub(crate) const LARGEST_BATCH: usize = USUAL_WINDOW - 1;
+
 /// Documents in a total order. A source is made for one query and one sort, and ends that sort with
 /// whatever makes it unique.
 pub trait Source {
@@ -133,7 +139,7 @@ impl Batch {
     }
 
     /// The cursor that goes on where this answer to `cursor` stops, unless nothing is left.
-    pub fn onward(&self, cursor: &Cursor) -> Option<Cursor> {
+    pub(crate) fn onward(&self, cursor: &Cursor) -> Option<Cursor> {
         let position = Some(self.hits.last().filter(|_| self.has_more)?.position.clone());
         Some(Cursor { position, context: self.context.clone(), ..*cursor })
     }

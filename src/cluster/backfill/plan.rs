@@ -8,7 +8,7 @@ use super::{Backfill, numbers};
 use crate::{
     cluster::{
         Refusal, Request, Result,
-        index::{Index, SchemeRecord, Target, check_keys},
+        index::{Index, SchemeRecord, Target, check_keys, stamped_query},
         install::users_final_pipeline,
         script::ServerScheme,
         search::{Page, Scroll},
@@ -162,11 +162,9 @@ impl Backfill<'_> {
             "seq_no_primary_term": true,
         });
         self.client.search(self.index, &body, |page| {
-            match page
-                .hits()
-                .iter()
-                .find(|hit| hit.seq_no.is_some_and(|seq_no| hit.version > Some(seq_no + 1)))
-            {
+            match page.hits().iter().find(|hit| {
+                hit.seq_no.is_some_and(|seq_no| hit.version > Some(seq_no.saturating_add(1)))
+            }) {
                 Some(hit) => Err(plan.target.refuse(Refusal::ExternalVersions(hit.id.to_string()))),
                 None => Ok(()),
             }
@@ -199,10 +197,8 @@ impl Backfill<'_> {
 
     /// As many documents as fit a batch, a second of the rate and every index's limit.
     pub(super) fn page_size(&self, plan: &BackfillPlan) -> Result<usize> {
-        let window = |index: &Index| index.setting("index.max_result_window")?.parse().ok();
-        let limits = plan.target.indices.iter().map(|index| window(index).unwrap_or(10_000));
-        let rate = self.rate.map(|rate| rate.get() as usize);
-        let most = limits.chain(rate).fold(self.batching.documents, usize::min);
+        let rate = self.rate.map_or(usize::MAX, |rate| rate.get() as usize);
+        let most = self.batching.documents.min(rate).min(plan.target.window());
         let body = json!({"size": most.min(SAMPLE / 5), "query": plan.query, "_source": self.client.whole_source()});
         let fitting = self.client.search(self.index, &body, |page| {
             let bytes: usize = page.hits().iter().map(|hit| hit.source().map_or(0, str::len)).sum();
@@ -212,9 +208,7 @@ impl Backfill<'_> {
     }
 
     fn unstamped(&self) -> Value {
-        let fields = self.scheme.key_fields().iter();
-        let present: Vec<_> = fields.map(|field| json!({"exists": {"field": field}})).collect();
-        json!({"bool": {"must_not": {"bool": {"filter": present}}}})
+        json!({"bool": {"must_not": stamped_query(self.scheme.key_fields())}})
     }
 
     /// An index that appears behind the name later has not been checked, so it must not match.

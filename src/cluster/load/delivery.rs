@@ -2,21 +2,16 @@
 
 use std::{
     collections::HashMap,
-    io,
     sync::{
         Arc, Mutex,
         atomic::{AtomicU64, Ordering::Relaxed},
     },
 };
 
-use super::{
-    LoadError,
-    destination::Destination,
-    write::{Verb, Write},
-};
+use super::{LoadError, destination::Destination, write::Write};
 use crate::{
     cluster::bulk::{Operation, Outcome, Sender},
-    input::{Encoding, InputError, InputErrorKind, RecordError},
+    input::{InputError, InputErrorKind, RecordError, Rejects, Storage, bulk::Action},
     parallel::lock,
 };
 
@@ -26,7 +21,7 @@ const IN_DOUBT: &str = "the reply to this scripted update was lost; see whether 
 /// The input that a batch is from.
 pub(super) struct Origin {
     pub name: String,
-    pub encoding: Encoding,
+    pub storage: Storage,
     pub line_break: u8,
 }
 
@@ -38,7 +33,7 @@ pub(super) struct Batch<'a> {
 
 pub(super) struct Delivery<'a, 'w> {
     pub sender: Sender<'a>,
-    pub rejects: &'a Mutex<Box<dyn io::Write + Send + 'w>>,
+    pub rejects: &'a Mutex<Box<Rejects<'w>>>,
     pub on_rejected: &'a (dyn Fn(&InputError) + Sync),
     pub on_indexed: &'a (dyn Fn(u64) + Sync),
     pub counts: Counts,
@@ -92,11 +87,11 @@ impl Delivery<'_, '_> {
         let is_stream = destination.is_data_stream();
         for (at, stored) in destination.find_in_any_index(wave)?.into_iter().enumerate() {
             let write = &mut wave[at];
-            if is_stream && write.verb == Verb::Index {
-                write.verb = Verb::Create;
+            if is_stream && write.action == Action::Index {
+                write.action = Action::Create;
             }
             match stored {
-                Some(stored) if is_stream && write.verb == Verb::Create => {
+                Some(stored) if is_stream && write.action == Action::Create => {
                     fates[at] = match destination.is_same(&stored, write) {
                         true => Fate::AlreadyThere,
                         false => Fate::Refused(format!(
@@ -122,15 +117,15 @@ impl Delivery<'_, '_> {
         for (&(at, _), outcome) in sent.iter().zip(&outcomes) {
             fates[at] = match outcome {
                 Outcome::Done => continue,
-                Outcome::Noop if wave[at].verb == Verb::Update => continue,
+                Outcome::Noop if wave[at].action == Action::Update => continue,
                 Outcome::Noop => Fate::Refused("a pipeline of the index dropped it".into()),
                 Outcome::Refused(error) | Outcome::Conflict { error, .. } => {
                     Fate::Refused(format!("the server said {error}"))
                 }
                 Outcome::InDoubt => Fate::Refused(IN_DOUBT.into()),
             };
-            if let (Outcome::Conflict { index: Some(index), .. }, Verb::Index | Verb::Create) =
-                (outcome, wave[at].verb)
+            if let (Outcome::Conflict { index: Some(index), .. }, Action::Index | Action::Create) =
+                (outcome, wave[at].action)
             {
                 conflicts.push(at);
                 wanted.push((&wave[at], index.as_str()));
@@ -150,10 +145,7 @@ impl Delivery<'_, '_> {
         if text.last() != Some(&origin.line_break) {
             text.push(origin.line_break);
         }
-        let written = origin.encoding.encode(&text).and_then(|bytes| {
-            let mut rejects = lock(self.rejects);
-            rejects.write_all(&bytes).and_then(|()| rejects.flush())
-        });
+        let written = lock(self.rejects)(origin.storage, &text);
         let at_line = |kind| InputError::new(&origin.name, Some(write.line), kind);
         written.map_err(|cause| at_line(InputErrorKind::Rejects(cause)))?;
         self.counts.refused.fetch_add(1, Relaxed);
