@@ -21,6 +21,7 @@ pub mod cluster;
 pub mod datasets;
 pub mod enricher;
 pub mod export;
+mod file_at;
 pub mod hashers;
 pub mod input;
 mod json;

@@ -10,7 +10,10 @@ use std::{
     },
 };
 
-use crate::parallel::{self, lock};
+use crate::{
+    file_at::{read_at, write_at},
+    parallel::{self, lock},
+};
 
 /// The most that the analyser takes unasked.
 const DEFAULT_CEILING: usize = 2_000_000_000;
@@ -214,37 +217,4 @@ impl Drop for Store {
     fn drop(&mut self) {
         self.room.stored.fetch_sub(self.reserved, Relaxed);
     }
-}
-
-#[cfg(unix)]
-fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
-    std::os::unix::fs::FileExt::read_exact_at(file, buffer, offset)
-}
-
-#[cfg(unix)]
-fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
-    std::os::unix::fs::FileExt::write_all_at(file, bytes, offset)
-}
-
-#[cfg(not(unix))]
-fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
-    at_offset(file, offset, |mut file| io::Read::read_exact(&mut file, buffer))
-}
-
-#[cfg(not(unix))]
-fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
-    at_offset(file, offset, |mut file| io::Write::write_all(&mut file, bytes))
-}
-
-/// Threads share the file's position here, so they take turns.
-#[cfg(not(unix))]
-fn at_offset(
-    mut file: &File,
-    offset: u64,
-    act: impl FnOnce(&File) -> io::Result<()>,
-) -> io::Result<()> {
-    static TURN: Mutex<()> = Mutex::new(());
-    let _turn = lock(&TURN);
-    io::Seek::seek(&mut file, io::SeekFrom::Start(offset))?;
-    act(file)
 }

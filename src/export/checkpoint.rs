@@ -31,6 +31,8 @@ pub(super) struct Checkpoint {
     origins: Vec<String>,
     pub counted: u64,
     pub writes: Option<u64>,
+    #[serde(default)]
+    pub revision: Option<String>,
     pub documents: u64,
     bytes: u64,
     xxh3: String,
@@ -44,15 +46,27 @@ impl Checkpoint {
         let Binding(job) = Binding::of(parts.chain([lines.as_str().into()]));
         Self {
             version: VERSION,
-            job: job.map(|byte| format!("{byte:02x}")).concat(),
+            job: hex(job),
             origins,
             counted: 0,
             writes: None,
+            revision: None,
             documents: 0,
             bytes: 0,
             xxh3: String::new(),
             cursors: starts.into_iter().map(Some).collect(),
         }
+    }
+
+    pub fn writes_since(&self, earlier: &Self) -> Option<u64> {
+        self.writes?.checked_sub(earlier.writes?)
+    }
+
+    /// If every write added a match, none changed a document that was there.
+    pub fn may_have_moved_since(&self, earlier: &Self) -> bool {
+        let added = self.counted.checked_sub(earlier.counted);
+        matches!((&self.revision, &earlier.revision), (Some(now), Some(then)) if now != then)
+            && self.writes_since(earlier).is_none_or(|writes| Some(writes) != added)
     }
 
     /// The checkpoint in `text`, or why the job that `self` starts cannot go on from it.
@@ -67,6 +81,8 @@ impl Checkpoint {
             Err("the checkpoint is for another source, query, sort, part or kind of line")
         } else if earlier.origins.iter().any(|origin| !self.origins.contains(origin)) {
             Err("an index was deleted or replaced since the checkpoint")
+        } else if self.may_have_moved_since(&earlier) {
+            Err("writes since the checkpoint may have moved documents in this sort")
         } else {
             Ok(Self { origins: self.origins.clone(), ..earlier })
         }
@@ -79,6 +95,10 @@ pub(super) struct Journal {
     hasher: XxHash3_64,
     checkpoint: Checkpoint,
     saved: Option<Instant>,
+}
+
+pub(super) fn hex(digest: [u8; 6]) -> String {
+    digest.map(|byte| format!("{byte:02x}")).concat()
 }
 
 fn partial_path(path: &Path) -> PathBuf {

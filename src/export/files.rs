@@ -4,19 +4,25 @@ use super::{Chunk, Destination, Error, Event, Export, Exported, Lines, Output, R
 use crate::{
     Inputs,
     paging::{
-        Cursor, Direction, FileView, Source,
+        FileView, Source,
         file::{Document, Gather},
     },
 };
+
+impl Lines {
+    fn add(self, part: &mut Option<Chunk>, id: &str, address: [&Option<String>; 2], source: &[u8]) {
+        let [index, routing] = address.map(Option::as_deref);
+        let chunk = part.get_or_insert_with(|| Chunk::new(self));
+        let pushed = chunk.push(index, id, routing, Some(source));
+        debug_assert!(pushed.is_ok(), "only a missing source is refused");
+    }
+}
 
 impl Gather for Lines {
     type Part = Option<Chunk>;
 
     fn document(&self, part: &mut Option<Chunk>, document: &Document<'_>) {
-        let ([index, routing], source) = (document.address(), document.source());
-        let chunk = part.get_or_insert_with(|| Chunk::new(*self));
-        let pushed = chunk.push(index.as_deref(), document.id, routing.as_deref(), Some(&source));
-        debug_assert!(pushed.is_ok(), "only a missing source is refused");
+        self.add(part, document.id, document.address().each_ref(), &document.source());
     }
 }
 
@@ -29,26 +35,28 @@ impl Export<'_> {
         to: Destination<'_>,
     ) -> Result<Exported> {
         let mut output = Output::open(to, self)?;
+        let write = |part: &mut Option<Chunk>| {
+            if let Some(chunk) = part {
+                output.write(chunk, 0, None)?;
+                self.tell(Event::Written(chunk.documents));
+                chunk.clear();
+            }
+            Ok::<(), Error>(())
+        };
         let rejected = if view.sort.fields().is_empty() {
-            view.scan(inputs.into(), &self.lines, |part| {
-                if let Some(chunk) = part {
-                    output.write(chunk, 0, None)?;
-                    self.tell(Event::Written(chunk.documents));
-                    chunk.clear();
-                }
-                Ok::<(), Error>(())
-            })?
-            .rejected
+            view.scan(inputs.into(), &self.lines, write)?.rejected
         } else {
             let source = view.open(inputs)?;
-            let lane = self.lane(&source, Cursor::start(source.binding(), Direction::Forward))?;
-            self.pump(vec![(0, lane)], &mut output)?;
+            source.in_runs(
+                |part, (id, index, routing), text| self.lines.add(part, id, [index, routing], text),
+                write,
+            )?;
             let counted = source.count(&[])?;
             reconcile(output.documents, counted..=counted)?;
             source.rejected()
         };
         let documents = output.documents;
         output.commit()?;
-        Ok(Exported { documents, counted: documents, resumed: 0, rejected, strategy: "file" })
+        Ok(Exported { rejected, ..Exported::new("file", documents, documents) })
     }
 }

@@ -117,6 +117,20 @@ pub struct Exported {
     pub rejected: u64,
     /// `pit`, `scroll` or `keys` for an index, and otherwise `walk` or `file`.
     pub strategy: &'static str,
+    /// Whether a sorted export without a snapshot saw writes that can have changed sort values. A
+    /// document that moved may be missing, or there twice, even if the counts agree.
+    pub unsettled: bool,
+}
+
+impl Exported {
+    pub(crate) fn new(strategy: &'static str, documents: u64, counted: u64) -> Self {
+        Self { documents, counted, resumed: 0, rejected: 0, strategy, unsettled: false }
+    }
+
+    /// Whether a record was rejected, or the export is [unsettled](Self::unsettled).
+    pub fn has_findings(&self) -> bool {
+        self.rejected > 0 || self.unsettled
+    }
 }
 
 /// How to export. For an index, pass it to `cluster::IndexExport`, which is faster than a
@@ -170,6 +184,7 @@ impl<'a> Export<'a> {
             origins: Vec::new(),
             count: &|| Ok(source.count(&[])?),
             writes: &|| Ok(None),
+            revision: &|| if source.order_can_change() { Ok(source.revision()?) } else { Ok(None) },
         };
         walks.run(self, to)
     }

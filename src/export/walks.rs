@@ -3,11 +3,11 @@
 use std::ops::RangeInclusive;
 
 use super::{
-    Destination, Event, Export, Exported, Output, Result,
-    checkpoint::{Checkpoint, Journal},
+    Destination, Error, Event, Export, Exported, Output, Result,
+    checkpoint::{Checkpoint, Journal, hex},
     reconcile,
 };
-use crate::paging::{Cursor, Source};
+use crate::paging::{Cursor, Revision, Source};
 
 pub(crate) struct Walks<'a, S> {
     pub strategy: &'static str,
@@ -18,6 +18,8 @@ pub(crate) struct Walks<'a, S> {
     pub count: &'a dyn Fn() -> Result<u64>,
     /// How many writes the source has ever taken, if it can tell.
     pub writes: &'a dyn Fn() -> Result<Option<u64>>,
+    /// The source's state, if a write can move a document in its order.
+    pub revision: &'a dyn Fn() -> Result<Option<Revision>>,
 }
 
 impl<S: Source + Send> Walks<'_, S> {
@@ -26,6 +28,8 @@ impl<S: Source + Send> Walks<'_, S> {
         let mut start = Checkpoint::new(export.lines, starts, self.origins);
         start.writes = (self.writes)()?;
         start.counted = (self.count)()?;
+        let revision = || Ok::<_, Error>((self.revision)()?.map(|revision| hex(revision.mark)));
+        start.revision = revision()?;
         let mut output = match to {
             Destination::Resumable(path) => {
                 let journal = Journal::open(path, start, |note| export.tell(Event::Note(note)))?;
@@ -37,22 +41,22 @@ impl<S: Source + Send> Walks<'_, S> {
         let Checkpoint { counted, documents: resumed, .. } = start;
         export.tell(Event::Started { strategy: self.strategy, counted, resumed });
 
-        let unfinished = sources.into_iter().zip(start.cursors).enumerate();
+        let unfinished = sources.into_iter().zip(start.cursors.clone()).enumerate();
         let lanes = unfinished.filter_map(|(number, (source, cursor))| {
             Some(export.lane(source, cursor?).map(|lane| (number, lane)))
         });
         let pumped = export.pump(lanes.collect::<Result<_>>()?, &mut output);
         pumped.and(output.save())?;
 
-        let counts = [counted, (self.count)()?];
-        let writes =
-            (self.writes)()?.zip(start.writes).and_then(|(now, then)| now.checked_sub(then));
+        let mut end = start.clone();
+        (end.counted, end.revision, end.writes) = ((self.count)()?, revision()?, (self.writes)()?);
         let documents = output.documents;
-        match reconcile(documents, allowed(counts, writes)) {
+        match reconcile(documents, allowed([counted, end.counted], end.writes_since(&start))) {
             Ok(()) => output.commit()?,
             Err(mismatch) => return output.discard().and(Err(mismatch)),
         }
-        Ok(Exported { documents, counted, resumed, rejected: 0, strategy: self.strategy })
+        let unsettled = end.may_have_moved_since(&start);
+        Ok(Exported { resumed, unsettled, ..Exported::new(self.strategy, documents, counted) })
     }
 }
 

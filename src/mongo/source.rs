@@ -191,6 +191,10 @@ impl Source for CollectionSource {
         Ok(sums.map(parts).map(Revision::of))
     }
 
+    fn order_can_change(&self) -> bool {
+        self.order.names().any(|name| name != "_id")
+    }
+
     fn count_up_to(&self, cap: u64) -> Result<Total> {
         let limit = cap.saturating_add(1).min(i64::MAX.unsigned_abs());
         Ok(Total::capped(

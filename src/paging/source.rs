@@ -43,6 +43,11 @@ pub trait Source {
         Ok(None)
     }
 
+    /// Whether a write can move a document to another place in the order.
+    fn order_can_change(&self) -> bool {
+        true
+    }
+
     /// The number of documents, or a lower bound past `cap` where that is cheaper.
     fn count_up_to(&self, _cap: u64) -> Result<Total> {
         Ok(Total::Exact { value: self.count(&[])? })
@@ -81,6 +86,10 @@ impl<S: Source + ?Sized> Source for &S {
 
     fn revision(&self) -> Result<Option<Revision>> {
         (**self).revision()
+    }
+
+    fn order_can_change(&self) -> bool {
+        (**self).order_can_change()
     }
 
     fn count_up_to(&self, cap: u64) -> Result<Total> {

@@ -71,6 +71,10 @@ impl<'a> Job<'a> {
     }
 }
 
+fn order(n: u64, g: u64) -> (Value, String) {
+    named(n, &format!(r#"{{"n":{n},"g":{g}}}"#), true)
+}
+
 fn append(path: &Path, text: &str) {
     fs::File::options().append(true).open(path).unwrap().write_all(text.as_bytes()).unwrap();
 }
@@ -86,11 +90,9 @@ fn a_killed_export_goes_on_with_no_line_lost_or_doubled() {
             job.start_and_kill(flags);
 
             // As after a restart, the server remembers no search, and documents have moved.
-            put(
-                site,
-                "",
-                (0..100).map(|n| named(n, &format!(r#"{{"n":{n},"g":{}}}"#, n % 3), true)),
-            );
+            if flags.is_empty() {
+                put(site, "", (0..100).map(|n| order(n, n % 3)));
+            }
             site.send("POST /~/_forcemerge?max_num_segments=1", "");
             site.send("POST /~/_close", "");
             site.send("POST /~/_open", "");
@@ -114,7 +116,7 @@ fn an_export_that_lost_its_server_keeps_all_that_it_had() {
         Run::of(job.command(&proxy.to(&site.name), &["--sort", "n", "--retries", "0"]), "")
             .ends(2, "error");
         let run = job.run(&["--sort", "n", "--json"]).ends(0, "resuming after 40 documents");
-        let counts = json!({"documents": 100, "counted": 100, "resumed": 40, "rejected": 0, "strategy": "keys"});
+        let counts = json!({"documents": 100, "counted": 100, "resumed": 40, "rejected": 0, "strategy": "keys", "unsettled": false});
         assert_eq!(serde_json::from_str::<Value>(&run.stdout).unwrap(), counts);
         assert_eq!(job.numbers(), (0..100).collect::<Vec<_>>());
     });
@@ -162,6 +164,44 @@ fn what_cannot_be_resumed_exactly_says_why_and_starts_again() {
             assert!(!job.run(flags).ends(0, reason).stderr.contains("resuming after"));
             assert_each_once(job.numbers(), 100);
         }
+    });
+}
+
+#[test]
+fn a_sorted_export_goes_on_after_additions_and_starts_again_after_updates() {
+    each_server(|site| {
+        fill(site, 2, 100, true);
+        let (job, flags) = (Job::new(site, "out.ndjson"), ["--sort", "g"]);
+        job.start_and_kill(&flags);
+        put(site, "", [order(100, 9)]);
+        job.run(&flags).ends(0, "resuming after");
+        assert_each_once(job.numbers(), 101);
+
+        // One moves from the end to the start, and others from the start to the end.
+        let job = Job::new(site, "out.ndjson");
+        job.start_and_kill(&flags);
+        put(site, "", (0..100).step_by(3).map(|n| order(n, 9)).chain([order(100, 0)]));
+        job.run(&flags).ends(0, "may have moved documents in this sort, so the export starts");
+        assert_each_once(job.numbers(), 101);
+    });
+}
+
+#[test]
+fn documents_that_move_during_a_sorted_export_are_a_finding_though_the_counts_agree() {
+    each_server(|site| {
+        fill(site, 2, 100, true);
+        put(site, "", (0..100).map(|n| order(n, n + 1)));
+        let shared = site.share();
+        let proxy = on_hits(site, move |number, forward| {
+            if number == 3 {
+                put(&shared, "", [order(0, 1000), order(99, 0)]);
+            }
+            forward()
+        });
+        let job = Job::new(site, "out.ndjson");
+        Run::of(job.command(&proxy.to(&site.name), &["--sort", "g"]), "")
+            .ends(1, "exported 100 documents, but the source was written meanwhile");
+        assert_eq!(job.numbers(), (0..99).chain([0]).collect::<Vec<_>>());
     });
 }
 

@@ -49,6 +49,9 @@ pub struct InputFlags {
     /// Set bad records aside in FILE, verbatim, and go on
     #[arg(long, value_name = "FILE")]
     pub rejects: Option<PathBuf>,
+
+    #[arg(skip)]
+    rejected: AtomicU64,
 }
 
 fn delimiter(text: &str) -> Result<u8, &'static str> {
@@ -79,7 +82,6 @@ impl InputFlags {
             files::create_apart_from(&self.paths, "--rejects", path, OutputFile::create_in_place)
         };
         let mut rejects = self.rejects.as_ref().map(create).transpose()?;
-        let rejected = AtomicU64::new(0);
 
         let mut inputs = Inputs::new(inputs)
             .format(self.format)
@@ -87,7 +89,7 @@ impl InputFlags {
             .delimiter(self.delimiter)
             .header_line(self.header_line)
             .allow_scientific_ids(self.allow_scientific_ids)
-            .on_event(|event| tell(&event, &progress, &rejected));
+            .on_event(|event| tell(&event, &progress, &self.rejected));
         if let Some(file) = &mut rejects {
             inputs = inputs.rejects(file);
         }
@@ -96,7 +98,7 @@ impl InputFlags {
 
         if let Some((file, path)) = rejects.zip(self.rejects.as_ref()) {
             file.commit().with_context(|| files::cannot_write(path))?;
-            if let count @ 1.. = rejected.into_inner() {
+            if let count @ 1.. = self.rejected() {
                 terminal::say(format_args!(
                     "{} set aside in {}",
                     counted(count, "record"),
@@ -105,6 +107,11 @@ impl InputFlags {
             }
         }
         result
+    }
+
+    /// How many records have been set aside.
+    pub fn rejected(&self) -> u64 {
+        self.rejected.load(Relaxed)
     }
 
     /// Also finds a missing file before the work starts, and not after an hour of it.

@@ -20,7 +20,24 @@ pub fn stdout_error(error: io::Error) -> anyhow::Error {
 
 /// Writes a line of data to stdout.
 pub fn print(data: impl Display) -> anyhow::Result<()> {
-    writeln!(io::stdout().lock(), "{data}").map_err(stdout_error)
+    let mut stdout = io::stdout().lock();
+    let written = match stdout.is_terminal() {
+        true => writeln!(stdout, "{}", with_json_escapes(&data.to_string())),
+        false => writeln!(stdout, "{data}"),
+    };
+    written.map_err(stdout_error)
+}
+
+/// JSON may hold the controls from DEL on as they are, and a terminal would act on them.
+fn with_json_escapes(text: &str) -> String {
+    let mut shown = String::new();
+    for character in text.chars() {
+        match character >= '\x7f' && is_hidden(character) {
+            true => shown += &format!("\\u{:04x}", u32::from(character)),
+            false => shown.push(character),
+        }
+    }
+    shown
 }
 
 /// Writes a message to stderr.
@@ -77,4 +94,13 @@ pub fn write_columns<const N: usize>(
         writeln!(f, "  {}", row[N - 1])?;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn json_for_a_terminal_has_no_controls_and_means_the_same() {
+        let json = serde_json::to_string("é\u{9b}2J\u{7f}\u{202e}").unwrap();
+        assert_eq!(super::with_json_escapes(&json), r#""é\u009b2J\u007f\u202e""#);
+    }
 }

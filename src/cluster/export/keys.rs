@@ -10,7 +10,7 @@ use crate::{
     cluster::{IndexSource, Request},
     export::{Destination, Error, Export, Exported, Result, walks::Walks},
     key::PART_BITS,
-    paging::TieOrder,
+    paging::{Source, TieOrder},
 };
 
 /// Checkpoints have a cursor for each, so this may never change.
@@ -104,6 +104,7 @@ pub(super) fn export(
         count: &|| whole.refresh().and_then(|()| Ok(whole.count_in(None)?)),
         // The matches of a query on the clock change with no write.
         writes: &|| if source.search.query.reads_clock() { Ok(None) } else { writes(source) },
+        revision: &|| if source.is_sorted() { Ok(whole.revision()?) } else { Ok(None) },
     };
     walks.run(export, to)
 }

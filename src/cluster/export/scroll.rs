@@ -39,7 +39,7 @@ pub(super) fn export(
     export.pump(slices.into_iter().enumerate().collect(), &mut output)?;
     reconcile(output.documents, counted..=counted)?;
     output.commit()?;
-    Ok(Exported { documents: counted, counted, resumed: 0, rejected: 0, strategy })
+    Ok(Exported::new(strategy, counted, counted))
 }
 
 /// A scroll's size is fixed when it opens, so a few documents are measured first.

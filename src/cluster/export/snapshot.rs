@@ -46,7 +46,7 @@ pub(super) fn export(
     let documents = output.documents;
     reconcile(documents, allowed)?;
     output.commit()?;
-    Ok(Exported { documents, counted, resumed: 0, rejected: 0, strategy })
+    Ok(Exported::new(strategy, documents, counted))
 }
 
 /// A source whose walks leave their point in time open, for a last count.

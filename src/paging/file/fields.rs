@@ -18,6 +18,9 @@ pub(super) struct Values {
     /// A field that holds an object, which exists but has no order.
     pub objects: Vec<usize>,
     found: Vec<Member>,
+    /// Whether numbers are also kept as the text that they were written as, for a query.
+    pub spells_numbers: bool,
+    spellings: Vec<(usize, Range<usize>)>,
 }
 
 impl Values {
@@ -26,6 +29,7 @@ impl Values {
         self.ranges.clear();
         self.ends.clear();
         self.objects.clear();
+        self.spellings.clear();
     }
 
     /// Gives the current field the value that `encode` writes.
@@ -33,6 +37,22 @@ impl Values {
         let start = self.bytes.len();
         encode(&mut self.bytes);
         self.ranges.push(start..self.bytes.len());
+    }
+
+    /// Gives the current field a number if the text is one, and else the text.
+    pub fn push_cell(&mut self, text: &str) {
+        let start = self.bytes.len();
+        self.push(|bytes| value::push_cell(bytes, text));
+        if self.spells_numbers && value::is_number(&self.bytes[start..]) {
+            let start = self.bytes.len();
+            value::push_text(&mut self.bytes, text.as_bytes());
+            self.spellings.push((self.ends.len(), start..self.bytes.len()));
+        }
+    }
+
+    pub fn with_spellings(&self, field: usize) -> impl Iterator<Item = &[u8]> {
+        let spellings = self.spellings.iter().filter(move |(of, _)| *of == field);
+        self.of(field).chain(spellings.map(|(_, range)| &self.bytes[range.clone()]))
     }
 
     pub fn end_field(&mut self) {
@@ -64,8 +84,7 @@ impl Values {
             }
             [b'[', ..] => elements(text).for_each(|element| self.push_json(element)),
             [b'{', ..] => self.push_extended_json(text),
-            number => self
-                .push(|bytes| value::push_cell(bytes, str::from_utf8(number).unwrap_or_default())),
+            number => self.push_cell(str::from_utf8(number).unwrap_or_default()),
         }
     }
 
@@ -73,9 +92,7 @@ impl Values {
     fn push_extended_json(&mut self, object: &[u8]) {
         match json::members(object, 0).next().map(|(name, range)| (name, &object[range])) {
             Some((name, [b'"', digits @ .., _])) if name.starts_with("$number") => {
-                self.push(|bytes| {
-                    value::push_cell(bytes, str::from_utf8(digits).unwrap_or_default())
-                });
+                self.push_cell(str::from_utf8(digits).unwrap_or_default());
             }
             Some((name, inner)) if matches!(&*name, "$date" | "$oid" | "$uuid") => {
                 self.push_json(inner)

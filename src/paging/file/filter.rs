@@ -1,10 +1,14 @@
 //! The queries that need no index, and so work on a file.
 
-use std::cmp::Ordering;
+use std::{cmp::Ordering, ops::RangeInclusive};
 
 use serde_json::{Map, Value};
 
-use super::{fields::Values, value};
+use super::{
+    fields::Values,
+    operand::{Operand, period},
+    value,
+};
 use crate::{
     paging::{Error, Result},
     text::quoted,
@@ -18,9 +22,11 @@ pub(super) enum Filter {
     Exists(usize),
     /// The values are sorted.
     OneOf(usize, Vec<Vec<u8>>),
+    /// A date in any of these periods.
+    During(usize, Vec<RangeInclusive<i128>>),
     Prefix(usize, Vec<u8>),
     /// Each bound with the ways that a value may compare to it.
-    Range(usize, Vec<(Vec<u8>, [Ordering; 2])>),
+    Range(usize, Vec<(Operand, [Ordering; 2])>),
 }
 
 impl Filter {
@@ -32,13 +38,9 @@ impl Filter {
             ("match_none", _) => Some(Self::AtLeast(1, Vec::new())),
             ("bool", Value::Object(parts)) => Some(Self::boolean(parts, names)?),
             ("exists", _) => body["field"].as_str().map(|name| Self::Exists(number(names, name))),
-            ("ids", _) => body["values"].as_array().and_then(|ids| {
-                let text =
-                    |id: &Value| id.as_str().map_or_else(|| id.to_string(), str::to_owned).into();
-                Self::one_of(number(names, "_id"), &ids.iter().map(text).collect::<Vec<_>>())
-            }),
+            ("ids", _) => body["values"].as_array().and_then(|ids| Self::one_of(names, "_id", ids)),
             ("term" | "terms" | "prefix" | "range" | "bool", _) => only_member(body)
-                .and_then(|(name, operand)| Self::comparison(kind, number(names, name), operand)),
+                .and_then(|(name, operand)| Self::comparison(kind, names, name, operand)),
             _ => {
                 return Err(Error::BadQuery(format!(
                     "uses {}, which needs a server; a file takes bool, term, terms, range, prefix, exists and ids",
@@ -73,15 +75,21 @@ impl Filter {
         Ok(Self::All(required))
     }
 
-    fn comparison(kind: &str, field: usize, operand: &Value) -> Option<Self> {
+    fn comparison(
+        kind: &str,
+        names: &mut Vec<String>,
+        name: &str,
+        operand: &Value,
+    ) -> Option<Self> {
+        let field = number(names, name);
         let bare = only_member(operand)
             .filter(|(name, _)| *name == "value")
             .map_or(operand, |(_, inner)| inner);
         match kind {
-            "term" => Self::one_of(field, std::slice::from_ref(bare)),
-            "terms" => Self::one_of(field, operand.as_array()?),
+            "term" => Self::one_of(names, name, std::slice::from_ref(bare)),
+            "terms" => Self::one_of(names, name, operand.as_array()?),
             "prefix" => {
-                let mut start = encoded(bare).filter(|_| bare.is_string())?;
+                let mut start = Operand::new(bare)?.text;
                 start.pop();
                 Some(Self::Prefix(field, start))
             }
@@ -100,7 +108,8 @@ impl Filter {
                             || ["now-", "now+", "now/", "||"].iter().any(|mark| text.contains(mark))
                     };
                     Some((
-                        encoded(bound).filter(|_| !bound.as_str().is_some_and(is_date_math))?,
+                        Operand::new(bound)
+                            .filter(|_| !bound.as_str().is_some_and(is_date_math))?,
                         allowed,
                     ))
                 });
@@ -110,30 +119,50 @@ impl Filter {
         }
     }
 
-    fn one_of(field: usize, wanted: &[Value]) -> Option<Self> {
-        let mut wanted = wanted.iter().map(encoded).collect::<Option<Vec<_>>>()?;
+    fn one_of(names: &mut Vec<String>, name: &str, operands: &[Value]) -> Option<Self> {
+        let (field, mut wanted, mut periods) = (number(names, name), Vec::new(), Vec::new());
+        for operand in operands {
+            let Operand { text, typed, period, .. } = Operand::new(operand)?;
+            wanted.extend([text].into_iter().chain(typed));
+            periods.extend(period.filter(|_| name != "_id"));
+        }
         wanted.sort_unstable();
-        Some(Self::OneOf(field, wanted))
+        let equal = Self::OneOf(field, wanted);
+        Some(match periods.is_empty() {
+            true => equal,
+            false => Self::AtLeast(1, vec![equal, Self::During(field, periods)]),
+        })
     }
 
-    pub fn matches(&self, values: &Values) -> bool {
+    /// `unfit` gets the field of any value that a range cannot place, and the answer is then void.
+    pub fn matches(&self, values: &Values, unfit: &mut Option<usize>) -> bool {
         match self {
-            Self::All(filters) => filters.iter().all(|filter| filter.matches(values)),
+            Self::All(filters) => filters.iter().all(|filter| filter.matches(values, unfit)),
             Self::AtLeast(least, filters) => {
-                filters.iter().filter(|filter| filter.matches(values)).take(*least).count()
-                    == *least
+                let matching = filters.iter().filter(|filter| filter.matches(values, unfit));
+                matching.take(*least).count() == *least
             }
-            Self::Not(filter) => !filter.matches(values),
+            Self::Not(filter) => !filter.matches(values, unfit),
             Self::Exists(field) => {
                 values.of(*field).next().is_some() || values.objects.contains(field)
             }
             Self::OneOf(field, wanted) => values
-                .of(*field)
+                .with_spellings(*field)
                 .any(|found| wanted.binary_search_by(|each| each[..].cmp(found)).is_ok()),
-            Self::Prefix(field, start) => values.of(*field).any(|found| found.starts_with(start)),
+            Self::During(field, periods) => values
+                .of(*field)
+                .filter_map(|found| period(&value::to_text(found)?))
+                .any(|found| periods.iter().any(|period| period.contains(found.start()))),
+            Self::Prefix(field, start) => {
+                values.with_spellings(*field).any(|found| found.starts_with(start))
+            }
             Self::Range(field, bounds) => values.of(*field).any(|found| {
-                bounds.iter().all(|(bound, allowed)| {
-                    value::are_of_one_kind(found, bound) && allowed.contains(&found.cmp(bound))
+                bounds.iter().all(|(bound, allowed)| match bound.place(found) {
+                    Some(place) => allowed.contains(&place),
+                    None => {
+                        *unfit = Some(*field);
+                        false
+                    }
                 })
             }),
         }
@@ -150,17 +179,6 @@ fn number(names: &mut Vec<String>, name: &str) -> usize {
         names.push(name.to_owned());
         names.len() - 1
     })
-}
-
-fn encoded(scalar: &Value) -> Option<Vec<u8>> {
-    let mut bytes = Vec::new();
-    match scalar {
-        Value::Bool(value) => value::push_boolean(&mut bytes, *value),
-        Value::Number(number) => value::push_cell(&mut bytes, &number.to_string()),
-        Value::String(text) => value::push_text(&mut bytes, text.as_bytes()),
-        _ => return None,
-    }
-    Some(bytes)
 }
 
 fn malformed(part: &Value) -> Error {

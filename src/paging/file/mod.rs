@@ -3,6 +3,7 @@
 mod document;
 mod fields;
 mod filter;
+mod operand;
 mod scan;
 mod sorted;
 mod value;
@@ -17,8 +18,8 @@ use crate::{Inputs, Scheme};
 
 /// The documents of a file that match a query, in the order of a sort.
 ///
-/// Ties are ordered by the key of each id, stamped or not, so a file pages just as an index loaded
-/// from it does. Copies of one id follow in the order of the file.
+/// Ties are ordered by the key of each id, stamped or not, as they are in an index loaded from
+/// the file. Copies of one id follow in the order of the file.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct FileView {

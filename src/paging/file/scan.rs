@@ -116,7 +116,15 @@ impl<G: Gather> Scan<'_, G> {
             }
             is_present[field] |= chosen.is_some();
         }
-        if !self.filter.matches(values) {
+        let mut unfit = None;
+        let matches = self.filter.matches(values, &mut unfit);
+        if let Some(field) = unfit {
+            return Err(format!(
+                "{} and the bound of its range are not both numbers, both dates or both text; write the bound as the values are written",
+                crate::text::quoted(&self.fields.names[field])
+            ));
+        }
+        if !matches {
             return Ok(());
         }
         if let Some(&field) = values.objects.iter().find(|&&field| field < self.orders.len()) {
@@ -132,6 +140,7 @@ impl<G: Gather> Scan<'_, G> {
 
     fn read_values(&self, document: &Document<'_>, layout: &Layout, values: &mut Values) {
         values.clear();
+        values.spells_numbers = !matches!(&self.filter, Filter::All(filters) if filters.is_empty());
         if let Content::Json { object, .. } = document.content {
             self.fields.scan(object, values);
         }
@@ -146,7 +155,7 @@ impl<G: Gather> Scan<'_, G> {
                 (_, Content::Json { object, .. }, _) => self.fields.push(field, object, values),
                 (_, Content::Row { chunk, row, .. }, Layout::Table { columns, .. }) => {
                     if let Some(text) = columns[field].and_then(|column| cell(chunk, row, column)) {
-                        values.push(|bytes| value::push_cell(bytes, &text));
+                        values.push_cell(&text);
                     }
                 }
                 _ => {}

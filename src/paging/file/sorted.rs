@@ -2,19 +2,19 @@
 
 use std::{
     cmp::Ordering,
-    io::{self, Read, Seek, SeekFrom, Write},
-    sync::Mutex,
+    io::{self, Write},
 };
 
 use rayon::slice::ParallelSliceMut;
 use serde_json::value::RawValue;
-use tempfile::SpooledTempFile;
+use tempfile::{SpooledData, SpooledTempFile};
 
 use super::{Document, FileView, Gather};
 use crate::{
     Inputs, Scheme,
+    file_at::read_at,
     paging::{Batch, Binding, Direction, Error, Fetch, Hit, Position, Result, Revision, Source},
-    parallel::lock,
+    parallel::{self, Filled},
 };
 
 /// Documents stay in memory up to this size.
@@ -22,6 +22,9 @@ const SPOOL_FROM_BYTES: usize = 32 << 20;
 
 /// How many entries beyond a page are let in before the surplus is dropped.
 const SLACK_ENTRIES: usize = 1024;
+
+/// What one thread takes at a time of the sorted documents.
+const RUN_BYTES: usize = 256 << 10;
 
 /// The bytes that hold each 52-bit half of a key.
 const KEY_PART_BYTES: usize = 7;
@@ -31,9 +34,12 @@ const KEY_PART_BYTES: usize = 7;
 pub struct FileSource {
     binding: Binding,
     entries: Vec<Entry>,
-    spool: Mutex<SpooledTempFile>,
+    spool: SpooledData,
     rejected: u64,
 }
+
+/// A document's id, index and routing.
+type Address = (String, Option<String>, Option<String>);
 
 #[derive(Debug)]
 struct Entry {
@@ -162,7 +168,8 @@ impl FileSource {
         for copies in entries.chunk_by_mut(|one, other| one.place == other.place) {
             copies.iter_mut().zip(0..).for_each(|(entry, copy)| entry.copy = copy);
         }
-        let spool = spool.into_inner().map_err(|error| Error::Spool(error.into_error()))?.into();
+        let spool =
+            spool.into_inner().map_err(|error| Error::Spool(error.into_error()))?.into_inner();
         Ok(Self { binding: view.binding(), entries, spool, rejected: totals.rejected })
     }
 
@@ -171,17 +178,66 @@ impl FileSource {
         self.rejected
     }
 
-    fn hit(&self, entry: &Entry, with_document: bool) -> io::Result<Hit> {
+    /// Passes the documents to `add` on all cores, a run at a time, and each run's part to `take`
+    /// in order.
+    pub(crate) fn in_runs<Part: Default + Send, E: From<Error> + Send>(
+        &self,
+        add: impl Fn(&mut Part, &Address, &[u8]) + Sync,
+        mut take: impl FnMut(&mut Part) -> Result<(), E> + Send,
+    ) -> Result<(), E> {
+        type Slot<'a, Part> = (&'a [Entry], Part, Option<io::Error>);
+        let mut rest = &self.entries[..];
+        parallel::in_order(
+            parallel::threads(),
+            |(run, ..): &mut Slot<'_, Part>| {
+                let mut bytes = 0;
+                let fitting = rest.iter().take_while(|entry| {
+                    let has_room = bytes < RUN_BYTES;
+                    bytes += (entry.address_bytes + entry.source_bytes) as usize;
+                    has_room
+                });
+                (*run, rest) = rest.split_at(fitting.count());
+                Ok(if run.is_empty() { Filled::Nothing } else { Filled::Job })
+            },
+            |(run, part, error)| {
+                let mut buffer = Vec::new();
+                let added = run.iter().try_for_each(|entry| {
+                    let (address, source) = self.stored(entry, true, &mut buffer)?;
+                    add(part, &address, source);
+                    Ok(())
+                });
+                *error = added.err();
+            },
+            |(_, part, error)| match error.take() {
+                Some(error) => Err(Error::Spool(error).into()),
+                None => take(part),
+            },
+        )
+    }
+
+    fn stored<'a>(
+        &'a self,
+        entry: &Entry,
+        with_document: bool,
+        buffer: &'a mut Vec<u8>,
+    ) -> io::Result<(Address, &'a [u8])> {
         let address_bytes = entry.address_bytes as usize;
-        let mut bytes =
-            vec![0; address_bytes + if with_document { entry.source_bytes as usize } else { 0 }];
-        {
-            let mut spool = lock(&self.spool);
-            spool.seek(SeekFrom::Start(entry.start))?;
-            spool.read_exact(&mut bytes)?;
-        }
+        let length = address_bytes + if with_document { entry.source_bytes as usize } else { 0 };
+        let bytes = match &self.spool {
+            SpooledData::InMemory(bytes) => &bytes.get_ref()[entry.start as usize..][..length],
+            SpooledData::OnDisk(file) => {
+                buffer.resize(length, 0);
+                read_at(file, buffer, entry.start)?;
+                buffer
+            }
+        };
         let (address, source) = bytes.split_at(address_bytes);
-        let (id, index, routing) = serde_json::from_slice(address)?;
+        Ok((serde_json::from_slice(address)?, source))
+    }
+
+    fn hit(&self, entry: &Entry, with_document: bool) -> io::Result<Hit> {
+        let mut buffer = Vec::new();
+        let ((id, index, routing), source) = self.stored(entry, with_document, &mut buffer)?;
         let source =
             with_document.then(|| serde_json::from_slice::<Box<RawValue>>(source)).transpose()?;
         let position = Position([&entry.place, &entry.copy.to_be_bytes()[..]].concat());

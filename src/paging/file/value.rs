@@ -57,6 +57,15 @@ pub(super) fn push_cell(bytes: &mut Vec<u8>, cell: &str) {
     }
 }
 
+pub(super) fn is_number(value: &[u8]) -> bool {
+    value[0] == NUMBER
+}
+
+pub(super) fn to_text(value: &[u8]) -> Option<String> {
+    let [TEXT, text @ .., 0] = value else { return None };
+    String::from_utf8(text.iter().map(|byte| byte - 1).collect()).ok()
+}
+
 pub(super) fn invert(bytes: &mut [u8]) {
     bytes.iter_mut().for_each(|byte| *byte = !*byte);
 }

@@ -5,13 +5,13 @@ use serde::Serialize;
 use super::PageIndex;
 use crate::paging::{Binding, Result, Source};
 
-pub(super) type Mark = [u8; 6];
+pub(crate) type Mark = [u8; 6];
 
 /// What a source can cheaply tell of its state, so that a later look shows whether it was written.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Revision {
-    pub(super) mark: Mark,
+    pub(crate) mark: Mark,
     /// Whether every write that can move a document changes it.
     pub sees_every_write: bool,
     /// The number of matches, if that came at no cost.

@@ -3,6 +3,7 @@
 use std::fs;
 
 use serde_json::{Value, json};
+use tiebreak::export::{Destination, Event, Export};
 use tiebreak::mongo::driver::bson::{Bson, Document, doc, oid::ObjectId};
 
 use super::{Shop, types::mixed};
@@ -81,6 +82,22 @@ fn an_export_has_every_document_with_its_types() {
         Vec::from_iter(text.lines().map(|line| bytes(&serde_json::from_str(line).unwrap()))),
         Vec::from_iter(order.iter().map(|&n| bytes(&documents[n as usize])))
     );
+}
+
+#[test]
+fn a_write_unsettles_an_export_only_if_it_is_sorted() {
+    let Some(shop) = Shop::numbered(5) else { return };
+    for (sort, unsettled) in [("_id:desc", false), ("a", true)] {
+        let export = Export::default().on_event(|event| {
+            if let Event::Started { .. } = event {
+                let change = doc! {"q": {}, "u": {"$set": {"note": sort}}};
+                shop.run(doc! {"update": "c", "updates": [change]});
+            }
+        });
+        let source = shop.open(doc! {}, sort);
+        let exported = export.walk(&source, Destination::Writer(&mut Vec::new())).unwrap();
+        assert_eq!((exported.documents, exported.unsettled), (5, unsettled));
+    }
 }
 
 #[test]

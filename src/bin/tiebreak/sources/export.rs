@@ -83,6 +83,11 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
         path.is_some() || !(args.resume || args.json),
         "--resume and --json need a file after -o"
     );
+    let extension = path.and_then(Path::extension).unwrap_or_default().to_ascii_lowercase();
+    ensure!(
+        extension != "csv" && extension != "tsv",
+        "export writes JSON lines, not a table; end the name after -o with .ndjson"
+    );
     match path {
         Some(path) => ensure_overwrites_nothing(path, args.resume, &args.source)?,
         None => files::ensure_stdout_is_no_input(&input.paths)?,
@@ -113,7 +118,7 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     if args.json {
         print(serde_json::to_string(&exported)?)?;
     }
-    Ok(Outcome::finding_if(exported.rejected > 0))
+    Ok(Outcome::finding_if(exported.has_findings()))
 }
 
 /// An export of a file is not the file, so it may not take its place.
@@ -184,6 +189,11 @@ fn tell(event: &Event<'_>, progress: &OnceLock<Progress>) {
 fn summary(exported: &Exported) -> String {
     let check = match exported.strategy {
         "file" => String::new(),
+        _ if exported.unsettled => concat!(
+            ", but the source was written meanwhile, and a document whose sort values changed may ",
+            "be missing or there twice; for an exact export, leave out --sort"
+        )
+        .to_owned(),
         _ if exported.documents == exported.counted => ", as counted".to_owned(),
         _ => format!(
             "; there were {} at the start, and changes since explain the difference",

@@ -119,7 +119,7 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
         Opened::Collection(source) => args.answer(*source, seek)?,
     };
     print(serde_json::to_string(&output)?)?;
-    Ok(Outcome::Fine)
+    Ok(Outcome::finding_if(input.rejected() > 0))
 }
 
 impl Args {

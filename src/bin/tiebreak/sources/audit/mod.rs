@@ -4,7 +4,10 @@ use std::num::NonZeroU64;
 
 use anyhow::ensure;
 use serde::Serialize;
-use tiebreak::{audit::Auditor, cluster::IndexAudit};
+use tiebreak::{
+    audit::{Audit, Auditor},
+    cluster::IndexAudit,
+};
 
 use self::wording::{advice_for_files, advice_for_index, ties};
 use super::open::{Opened, Selection, SourceFlags, as_source};
@@ -58,7 +61,7 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
         Opened::Files(view) => {
             let found = args.source.input.read(|inputs| Ok(auditor.files(&view, inputs)?))?;
             let words = ties(&found.audit, &sort) + &advice_for_files(&found);
-            (args.either(&found, words)?, !found.audit.safe || found.rejected > 0)
+            (args.either(&found, &found.audit, words)?, !found.audit.safe || found.rejected > 0)
         }
         Opened::Index(source) => {
             let found = IndexAudit::run(&source, &auditor, &args.source.id.fields)?;
@@ -68,12 +71,15 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
             });
             let words = ties(&found.audit, &sort)
                 + &advice_for_index(&found, args.selection.names_tiebreaker());
-            (args.either(&found, words)?, found.has_findings())
+            (args.either(&found, &found.audit, words)?, found.has_findings())
         }
         #[cfg(feature = "mongodb")]
         Opened::Collection(source) => {
             let found = tiebreak::mongo::CollectionAudit::run(&source, &auditor)?;
-            (args.either(&found, wording::collection(&found, &sort))?, !found.audit.safe)
+            (
+                args.either(&found, &found.audit, wording::collection(&found, &sort))?,
+                !found.audit.safe,
+            )
         }
     };
     drop(auditor);
@@ -85,7 +91,17 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
 }
 
 impl Args {
-    fn either(&self, found: &impl Serialize, words: String) -> anyhow::Result<String> {
+    fn either(
+        &self,
+        found: &impl Serialize,
+        audit: &Audit,
+        words: String,
+    ) -> anyhow::Result<String> {
+        // A gate must not pass on a misspelt query.
+        ensure!(
+            audit.documents > 0,
+            "no document matches, so there is no sort to judge; check the source and --query"
+        );
         Ok(if self.json { serde_json::to_string(found)? } else { words })
     }
 }
