@@ -21,6 +21,17 @@ pub fn quoted(text: &str) -> String {
     }
 }
 
+/// `what` is the plural noun for the names.
+pub(crate) fn listed(what: &str, names: &[String]) -> String {
+    match names {
+        [] => format!("there are no {what}"),
+        _ => format!(
+            "the {what} are {}",
+            names.iter().map(|name| quoted(name)).collect::<Vec<_>>().join(", ")
+        ),
+    }
+}
+
 /// A number with commas between its thousands.
 ///
 /// ```

@@ -1,6 +1,6 @@
 //! The reasons not to touch an index.
 
-use crate::text::quoted;
+use crate::text::{listed, quoted};
 
 /// Why an index was refused. Each is found before anything is written.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -8,13 +8,30 @@ use crate::text::quoted;
 pub enum Refusal {
     /// `_meta.tiebreak` records another scheme.
     #[error(
-        "its keys are made with {recorded}, not {wanted}; leave the key flags out to use its scheme, or use a new index"
+        "its keys are made with {recorded}, not {wanted}; leave the key flags out to use its scheme, or to change the id, give the new --id with a new --field"
     )]
     OtherScheme {
         /// The index's scheme, as flags.
         recorded: String,
         /// The scheme asked for.
         wanted: String,
+    },
+    /// No document has a key yet, but the installed pipeline would make them another way.
+    #[error(
+        "its pipeline makes keys with {0}; no document has one yet, so run tiebreak uninstall and then this again"
+    )]
+    InstalledOtherwise(String),
+    /// The index has documents, and none was found with this id field.
+    #[error(
+        "found no document with the id field {}; {}; name the id with --id",
+        quoted(field),
+        listed("fields", present)
+    )]
+    NoIdField {
+        /// The field.
+        field: String,
+        /// The first of the fields that one document has.
+        present: Vec<String>,
     },
     /// `_meta.tiebreak` is damaged, or from a later release.
     #[error("this release cannot read its _meta.tiebreak ({0}); upgrade tiebreak, or mend it")]

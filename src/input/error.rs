@@ -6,7 +6,7 @@ use super::{Encoding, MAX_NESTING, MAX_RECORD_BYTES};
 use crate::{
     json::{Expected, Fault},
     key::IdError,
-    text::{counted, grouped, quoted},
+    text::{counted, grouped, listed, quoted},
 };
 
 /// Why one record cannot be used.
@@ -138,16 +138,6 @@ impl RecordError {
             format!("at {}", shown(after[..after.len().min(CONTEXT)].trim_ascii_end()))
         };
         Self::Syntax { expected: fault.expected.as_str(), place }
-    }
-}
-
-fn listed(what: &str, names: &[String]) -> String {
-    match names {
-        [] => format!("there are no {what}"),
-        _ => format!(
-            "the {what} are {}",
-            names.iter().map(|name| quoted(name)).collect::<Vec<_>>().join(", ")
-        ),
     }
 }
 

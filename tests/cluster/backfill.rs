@@ -251,3 +251,53 @@ fn old_32_bit_keys_are_completed_and_a_pair_can_follow_them() {
         site.assert_stamped(3);
     });
 }
+
+#[test]
+fn an_id_field_that_no_document_has_is_refused_before_any_write() {
+    each_server(|site| {
+        site.fill(numbered(5).lines());
+        let url = site.url();
+        for command in [&["backfill"][..], &["backfill", "--dry-run"], &["install"]] {
+            for field in ["nope", "id.keyword"] {
+                let arguments = [command, &[&url, "--id", "id", "--id", field]].concat();
+                changes_nothing(site, || tiebreak(&arguments))
+                    .ends(2, &format!(r#"the id field "{field}"; the fields are "id", "n""#));
+            }
+        }
+    });
+    each_server(|site| {
+        site.send("PUT /~", json!({"mappings": {"dynamic": false}}));
+        site.fill(numbered(300).lines().chain([r#"{"rare":1}"#]));
+        backfill(site, &["--id", "rare"]).ends(1, "stamped 1 document;");
+    });
+}
+
+#[test]
+fn a_scheme_gives_way_while_no_key_and_no_pipeline_has_it() {
+    each_server(|site| {
+        site.send("PUT /~", "");
+        tiebreak(&["install", &site.url(), "--id", "idd"]).succeeds();
+        site.fill(numbered(5).lines());
+        changes_nothing(site, || backfill(site, &["--id", "id"])).ends(2, "run tiebreak uninstall");
+        tiebreak(&["uninstall", &site.url()]).succeeds();
+        backfill(site, &["--id", "id"]).succeeds();
+        site.assert_stamped(5);
+        assert_eq!(site.index()["mappings"]["_meta"]["tiebreak"]["id"], json!(["id"]));
+    });
+}
+
+#[test]
+fn a_pair_in_new_fields_can_follow_one_whose_id_repeats() {
+    each_server(|site| {
+        site.fill([r#"{"id":"a","status":"paid"}"#, r#"{"id":"b","status":"paid"}"#]);
+        backfill(site, &["--id", "status"]).ends(1, "and a new --field");
+        for field in ["tiebreak", "tiebreak2"] {
+            changes_nothing(site, || backfill(site, &["--id", "id", "--field", field]))
+                .ends(2, "with a new --field");
+        }
+        backfill(site, &["--id", "id", "--field", "k"]).ends(0, "stamped 2 documents");
+        let source = &site.hits()["0"]["_source"];
+        assert_eq!([key_in(source), json!([source["k"], source["k2"]])], [key("paid"), key("a")]);
+        tiebreak(&["audit", &site.url(), "--sort", "k,k2"]).succeeds();
+    });
+}

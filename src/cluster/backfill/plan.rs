@@ -8,7 +8,7 @@ use super::{Backfill, numbers};
 use crate::{
     cluster::{
         Refusal, Request, Result,
-        index::{Index, SchemeRecord, Target, check_keys, stamped_query},
+        index::{Index, SchemeRecord, Target, check_id_fields, check_keys, stamped_query},
         install::users_final_pipeline,
         script::ServerScheme,
         search::{Page, Scroll},
@@ -87,13 +87,14 @@ impl Backfill<'_> {
     /// Counts what is left, and makes the checks that need only mappings and settings.
     pub(super) fn survey(&self) -> Result<BackfillPlan> {
         let (client, scheme) = (self.client, &self.scheme);
-        let target = Target::get(client, self.index)?;
+        let mut target = Target::get(client, self.index)?;
         if self.on_cluster && !self.allow_rewrite {
             let harm =
                 "with --on-cluster the server rewrites each source, so that 1.10 becomes 1.1";
             return Err(target.refuse(Refusal::WouldRewrite(harm.into())));
         }
         let record = SchemeRecord::for_target(scheme, &target)?;
+        target.forget_unused_records(client, &record)?;
         let mapping_requests = target.mapping_requests(scheme, &record)?;
         let script = self.on_cluster.then(|| ServerScheme::prove(client, &target, scheme, &record));
         let script = script.transpose()?;
@@ -134,6 +135,7 @@ impl Backfill<'_> {
 
     /// The checks that read documents.
     pub(super) fn inspect_documents(&self, plan: &BackfillPlan) -> Result<()> {
+        check_id_fields(self.client, &plan.target, &self.scheme, &plan.record)?;
         check_keys(self.client, &plan.target, &self.scheme, &plan.record)?;
         if plan.unstamped > 0 && !self.allow_version_bump {
             self.check_versions(plan)?;

@@ -8,7 +8,7 @@ mod target;
 pub(super) use mapping::{key_properties, stamped_query};
 pub(super) use record::SchemeRecord;
 pub use record::recorded_scheme;
-pub(super) use sample::{HitIdentity, check_keys, check_names};
+pub(super) use sample::{HitIdentity, check_id_fields, check_keys, check_names};
 pub(super) use target::{Index, RawObject, Target, raw};
 
 /// Whether `text` fits a pattern in which `*` stands for anything, as in templates and filters.

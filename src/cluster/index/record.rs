@@ -1,13 +1,14 @@
 //! The scheme as an index records it, in `_meta.tiebreak`.
 
-use std::fmt;
+use std::{fmt, iter::once};
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::{Index, Target};
 use crate::{
     Builtin, Layout, Scheme,
-    cluster::{Client, Refusal, Result},
+    cluster::{Client, Refusal, Result, install::is_installed},
     key::FORMAT_VERSION,
     text::quoted,
 };
@@ -60,11 +61,19 @@ impl SchemeRecord {
     }
 
     /// Whether `next` may take this record's place: a pair, in fields of its own, after a single
-    /// key. The old keys stay where they are.
+    /// key or one made from another id. The old keys stay where they are.
     pub fn gives_way_to(&self, next: &Self) -> bool {
-        self.layout == Layout::Single.to_string()
-            && next.layout == Layout::Pair.to_string()
-            && !matches!(self.field.strip_prefix(&next.field), Some("" | "2"))
+        (!self.is_pair() || self.id != next.id)
+            && next.is_pair()
+            && !self.fields().any(|old| next.fields().any(|new| new == old))
+    }
+
+    fn is_pair(&self) -> bool {
+        self.layout == Layout::Pair.to_string()
+    }
+
+    fn fields(&self) -> impl Iterator<Item = String> {
+        once(self.field.clone()).chain(self.is_pair().then(|| format!("{}2", self.field)))
     }
 
     pub fn scheme(&self) -> Result<Scheme, Box<dyn std::error::Error>> {
@@ -105,5 +114,23 @@ impl Target {
     /// The first record. Whoever writes checks every index against it.
     pub fn record(&self) -> Result<Option<SchemeRecord>> {
         self.indices.iter().find_map(|index| index.record().transpose()).transpose()
+    }
+
+    /// Forgets each record that is in the way of `wanted` and that no key was made with, so that
+    /// the mapping requests replace it.
+    pub fn forget_unused_records(&mut self, client: &Client, wanted: &SchemeRecord) -> Result<()> {
+        for index in &mut self.indices {
+            let is_in_the_way = |old: &SchemeRecord| old != wanted && !old.gives_way_to(wanted);
+            let Some(recorded) = index.record()?.filter(is_in_the_way) else { continue };
+            client.refresh_if_allowed(&index.name)?;
+            if client.count(&index.name, &json!({"exists": {"field": recorded.field}}))? > 0 {
+                continue;
+            }
+            if is_installed(index) {
+                return Err(index.refuse(Refusal::InstalledOtherwise(recorded.to_string())));
+            }
+            index.mappings.meta.remove(SchemeRecord::META_KEY);
+        }
+        Ok(())
     }
 }

@@ -2,18 +2,24 @@
 
 use std::borrow::Cow;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{SchemeRecord, Target};
 use crate::{
     Scheme,
-    cluster::{Client, Error, Refusal, Result, search::Hit},
+    cluster::{
+        Client, Error, Refusal, Result,
+        search::{Hit, Page, Scroll},
+    },
     input::{DocumentReader, RecordError},
     key::composite_identity,
     text::quoted,
 };
 
 const SAMPLE: usize = 50;
+
+/// How many documents are read in search of an id field. One that all of these lack is of no use.
+const SEARCHED_FOR_ID: usize = 10_000;
 
 /// Finds the identity of a document that is in an index.
 pub(in crate::cluster) struct HitIdentity {
@@ -47,6 +53,57 @@ impl HitIdentity {
             }
         }
     }
+}
+
+/// Refuses a target that has documents, but none with one of the id fields.
+///
+/// Only sources can tell: a field may be stored and not indexed, or like `sku.keyword` the reverse.
+pub(in crate::cluster) fn check_id_fields(
+    client: &Client,
+    target: &Target,
+    scheme: &Scheme,
+    record: &SchemeRecord,
+) -> Result<()> {
+    for field in record.id.iter().filter(|&field| field != "_id") {
+        client.refresh_if_allowed(&target.name)?;
+        let identity = HitIdentity::new(scheme, std::slice::from_ref(field))?;
+        let mut fields_seen = None;
+        let mut has_field = |hit: &Hit<'_>| match identity.of(hit) {
+            Err(RecordError::MissingId { present, .. }) => {
+                fields_seen.get_or_insert(present);
+                false
+            }
+            _ => true,
+        };
+        let indexed = json!({"exists": {"field": field}});
+        let is_found =
+            any_match(client, target, &indexed, |hit| hides_fields(target, hit) || has_field(hit))?
+                || any_match(client, target, &json!({"match_all": {}}), has_field)?;
+        if let Some(present) = fields_seen.filter(|_| !is_found) {
+            return Err(target.refuse(Refusal::NoIdField { field: field.clone(), present }));
+        }
+    }
+    Ok(())
+}
+
+/// Whether one of the first matches passes the test.
+fn any_match(
+    client: &Client,
+    target: &Target,
+    query: &Value,
+    mut test: impl FnMut(&Hit<'_>) -> bool,
+) -> Result<bool> {
+    let body = json!({"size": target.window().min(2 * SAMPLE), "query": query});
+    let (mut scroll, mut read) = (Scroll::new(client, &target.name, body), 0);
+    while read < SEARCHED_FOR_ID
+        && let Some((reply, hits)) = scroll.next()?
+    {
+        if Page::of(&reply)?.hits().iter().any(&mut test) {
+            return Ok(true);
+        }
+        read += hits;
+    }
+    Ok(false)
 }
 
 /// Refuses a target whose keys `record` does not explain.

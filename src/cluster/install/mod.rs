@@ -9,11 +9,11 @@ use serde_json::{Value, json};
 pub use self::changes::Changes;
 use self::{
     changes::{Wanted, converge},
-    pipelines::Pipelines,
+    pipelines::{Pipelines, is_ours},
 };
 use super::{
     Client, Refusal, Request, Result,
-    index::{Index, SchemeRecord, Target, check_keys, key_properties},
+    index::{Index, SchemeRecord, Target, check_id_fields, check_keys, key_properties},
     script::ServerScheme,
 };
 use crate::Scheme;
@@ -90,12 +90,14 @@ impl<'a> Install<'a> {
     /// Makes every check, and changes nothing.
     pub fn plan(&self) -> Result<Changes> {
         let (client, scheme) = (self.client, &self.scheme);
-        let target = Target::get(client, self.index)?;
+        let mut target = Target::get(client, self.index)?;
         let record = SchemeRecord::for_target(scheme, &target)?;
+        target.forget_unused_records(client, &record)?;
         // The mapping goes first: a strict one would reject keys, and a static one not index them.
         let requests = target.mapping_requests(scheme, &record)?;
         let policy = self.policy(&target, &record)?;
         check_ingest_nodes(client, &target)?;
+        check_id_fields(client, &target, scheme, &record)?;
         check_keys(client, &target, scheme, &record)?;
         let processors =
             processors(&ServerScheme::prove(client, &target, scheme, &record)?, policy);
@@ -171,6 +173,11 @@ impl<'a> Uninstall<'a> {
     pub fn run(&self) -> Result<Changes> {
         converge(self.client, || self.plan())
     }
+}
+
+/// Whether the index runs a pipeline that [`Install`] added.
+pub(super) fn is_installed(index: &Index) -> bool {
+    index.final_pipeline().is_some_and(is_ours)
 }
 
 /// The final pipeline of the user's own that the index runs, if it runs one.

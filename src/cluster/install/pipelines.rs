@@ -171,7 +171,7 @@ fn path(name: &str) -> [&str; 3] {
     ["_ingest", "pipeline", name]
 }
 
-fn is_ours(name: &str) -> bool {
+pub(super) fn is_ours(name: &str) -> bool {
     name.strip_prefix(PREFIX).is_some_and(|digits| {
         digits.len() == NAME_DIGITS && digits.bytes().all(|digit| digit.is_ascii_hexdigit())
     })

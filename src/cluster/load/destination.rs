@@ -36,11 +36,12 @@ impl<'a> Destination<'a> {
     /// Creates the index if need be, checks it, and maps the key and the fields that were named.
     pub fn prepare(load: &Load<'a>, id_fields: &[String]) -> Result<Self> {
         let (client, name, scheme) = (load.client, load.index, load.enricher.scheme());
-        let target = match Target::find(client, name)? {
+        let mut target = match Target::find(client, name)? {
             Some(target) => target,
             None => create(client, name)?,
         };
         let record = record_for(target.record()?.as_ref(), scheme, id_fields);
+        target.forget_unused_records(client, &record)?;
         let mut requests = target.mapping_requests(scheme, &record)?;
         requests.extend(target.type_requests(&load.types)?);
         if let [only] = &target.indices[..] {

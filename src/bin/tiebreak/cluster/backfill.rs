@@ -157,7 +157,9 @@ fn tell(report: &BackfillReport, layout: Layout) {
             Layout::Single => {
                 "if their ids differ, add a wider key with --hash sha256 --key pair and a new --field"
             }
-            _ => "their id repeats, so remove the copies",
+            _ => {
+                "their id repeats, so remove the copies, or backfill with --id fields that tell them apart and a new --field"
+            }
         };
         say(format_args!(
             "not unique: {} share their key with another, as {} do; {advice}",
