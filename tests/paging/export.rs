@@ -260,3 +260,26 @@ fn a_report_reads_the_ids_of_an_index_and_shows_no_password() {
         );
     });
 }
+
+#[test]
+fn an_empty_index_with_no_mapping_adds_nothing_and_fails_nothing() {
+    each_server(|site| {
+        fill(site, 2, 30, true);
+        site.send("PUT /~-bare", json!({"settings": {"number_of_shards": 3}}));
+        let (bare, both) = (format!("{}-bare", site.url()), format!("{}*", site.url()));
+        let strategies = STRATEGIES.map(|strategy| vec!["--strategy", strategy]);
+        for flags in strategies.into_iter().chain([vec![]]) {
+            for sort in [&[][..], &["--sort", "g"]] {
+                let flags = [&flags[..], sort].concat();
+                assert_eq!(export(&bare, &flags), "");
+                assert_each_once(exported_numbers(&export(&both, &flags)), 30);
+            }
+        }
+        for url in [&bare, &both] {
+            tiebreak(&["report", url]).succeeds();
+            tiebreak(&["page", url, "--sort", "g"]).succeeds();
+        }
+        tiebreak(&["audit", &both, "--sort", "n"]).succeeds();
+        assert_eq!(open_contexts(site), 0);
+    });
+}

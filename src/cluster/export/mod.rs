@@ -8,7 +8,7 @@ use std::{fmt, str::FromStr};
 
 pub use keys::Part;
 
-use super::{IndexSource, source::Snapshot};
+use super::{IndexSource, index::Index, source::Snapshot};
 use crate::{
     export::{Destination, Error, Event, Export, Exported, Lines, Result},
     paging,
@@ -118,6 +118,7 @@ impl<'a> IndexExport<'a> {
             None => matches!(to, Destination::Resumable(_)),
             Some(strategy) => strategy == Strategy::KeyRanges,
         };
+        // With no match, no key is lacking, and any other way will do.
         if wants_keys {
             if let Some(field) = self.source.search.unstable_field() {
                 self.give_up_keys(
@@ -126,7 +127,7 @@ impl<'a> IndexExport<'a> {
                 )?;
             } else if self.source.has_lasting_order()? {
                 return keys::export(self.source, self.part, export, to);
-            } else {
+            } else if self.source.count_in(None)? > 0 {
                 self.give_up_keys(export, unstamped("key ranges and resuming go by the key"))?;
             }
         }
@@ -184,6 +185,11 @@ impl IndexSource {
             self.search.sort = self.search.sort.ending_with(&self.search.tiebreaker);
         }
         self
+    }
+
+    /// A slice by `_id` fails on the shards of a bare index, whichever documents it asks for.
+    fn can_slice_by_id(&self) -> bool {
+        self.target.is_some() && !self.indices().any(Index::is_bare)
     }
 
     fn is_sorted(&self) -> bool {

@@ -32,7 +32,8 @@ pub(super) fn export(
         body["sort"] = source.search.sort_clauses(&source.search.sort, Direction::Forward).into();
     }
     // Slices beyond the shards would make each shard hash all its ids.
-    let shards = source.indices().map(|index| index.shards()).min().filter(|_| !source.is_sorted());
+    let shards = source.indices().map(|index| index.shards()).min();
+    let shards = shards.filter(|_| !source.is_sorted() && source.can_slice_by_id());
     let (slices, counted) = open_counted(source, &body, shards.unwrap_or(1).min(export.workers))?;
     let strategy = Strategy::Scroll.as_str();
     export.tell(Event::Started { strategy, counted, resumed: 0 });

@@ -19,7 +19,7 @@ pub(super) fn is_fast_on(source: &IndexSource) -> bool {
     let server = source.client.server();
     server.is_at_least(Product::Elasticsearch, 7, 15)
         || server.is_at_least(Product::OpenSearch, 2, 4)
-            && (source.is_sorted() || source.target.is_some())
+            && (source.is_sorted() || source.can_slice_by_id())
 }
 
 pub(super) fn export(

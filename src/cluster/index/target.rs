@@ -108,6 +108,11 @@ impl Index {
         self.setting("index.number_of_shards").and_then(|shards| shards.parse().ok()).unwrap_or(1)
     }
 
+    /// Whether it may have no mapping at all, as before its first write. Even `_id` is unknown then.
+    pub fn is_bare(&self) -> bool {
+        self.mappings.properties.is_empty()
+    }
+
     pub fn is_on(&self, setting: &str) -> bool {
         self.setting(setting) == Some("true")
     }

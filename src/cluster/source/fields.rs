@@ -79,6 +79,11 @@ impl FieldTypes {
                 search.sort_options.entry(name.clone()).or_default().entry(option).or_insert(value);
             }
         }
+        if !is_one_index {
+            // Before its first write, an index does not know even this field.
+            let options = search.sort_options.entry("_index".into()).or_default();
+            options.entry("unmapped_type").or_insert("keyword".into());
+        }
         // The servers skip ahead on the leading field's indexed values, and for these types they
         // skip wrongly or fail. Only a count that visits every match stops the skipping.
         let leading = sort.fields().first().map(|field| self.of(&field.name)).unwrap_or_default();
