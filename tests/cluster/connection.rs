@@ -176,3 +176,27 @@ fn something_that_is_no_search_server_is_named_as_such() {
     tiebreak(&["backfill", &proxy.to("a")]).ends(2, "the reply makes no sense");
     tiebreak(&["backfill", &proxy.url]).ends(2, "names no index");
 }
+
+#[test]
+fn a_mistyped_or_misplaced_url_is_repeated_without_its_password() {
+    let proxy = Proxy::start(|_| greeting());
+    let (index, host) = (proxy.to("a"), proxy.url.trim_start_matches("http://"));
+    for password in ["hunter2", "hunter2@/\"hunter2", "hunter2:hunter2,hunter2"] {
+        let url = |start: &str| format!("{start}bob:{password}@{host}/x");
+        let (bare, one_slash, whole) = (url(""), url("http:/"), url("http://"));
+        let cases: [(&[&str], &str); 8] = [
+            (&["page", &bare, "--sort", "a"], "starts with http://"),
+            (&["export", &one_slash], "starts with http://"),
+            (&["stamp", &bare], "bob:***@"),
+            (&["backfill", &index, &whole], "unexpected argument 'http://bob:***@"),
+            (&["backfill", &index, &format!("--rate={whole}")], "invalid value"),
+            (&["page", &index, "--sort", &whole], "invalid value"),
+            (&["stamp", "--hash", &whole], "invalid value"),
+            (&[&whole], "unrecognized subcommand"),
+        ];
+        for (arguments, saying) in cases {
+            let run = tiebreak(arguments).ends(2, saying);
+            assert!(!run.stderr.contains("hunter2"), "{run:?}");
+        }
+    }
+}

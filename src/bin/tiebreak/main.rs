@@ -12,6 +12,7 @@ mod help_tests;
 mod html;
 mod interrupt;
 mod manual;
+mod passwords;
 mod progress;
 mod reading;
 mod report;
@@ -64,7 +65,16 @@ impl Outcome {
 }
 
 fn main() -> ExitCode {
-    let result = match Command::parse() {
+    let command = match Command::try_parse() {
+        Ok(command) => command,
+        // It repeats arguments, so it must go the way of every other message.
+        Err(error) if error.use_stderr() => {
+            terminal::say(error.to_string().trim_end());
+            return ExitCode::from(2);
+        }
+        Err(help) => help.exit(),
+    };
+    let result = match command {
         Command::Stamp(args) => stamp::run(args),
         Command::Report(args) => report::run(*args),
         Command::Sources(command) => sources::run(command),

@@ -2,11 +2,11 @@
 
 use std::{
     io::{self, IsTerminal},
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::atomic::{AtomicU64, Ordering::Relaxed},
 };
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tiebreak::{
     Format, Input, Inputs, OutputFile,
@@ -127,14 +127,21 @@ impl InputFlags {
                     path.exists() || !path.to_string_lossy().contains("://"),
                     "this command reads files, not URLs; pipe `tiebreak export` into it"
                 );
-                let metadata =
-                    path.metadata().with_context(|| format!("{}: cannot read", path.display()))?;
+                let metadata = path.metadata().map_err(|error| unreadable(path, &error))?;
                 metadata.is_file().then_some(metadata.len())
             };
             total = total.zip(size).map(|(total, size)| total + size);
         }
         Ok(total)
     }
+}
+
+fn unreadable(path: &Path, error: &io::Error) -> anyhow::Error {
+    let may_be_url =
+        error.kind() == io::ErrorKind::NotFound && path.to_string_lossy().contains(':');
+    let advice =
+        if may_be_url { "; the URL of an index starts with http:// or https://" } else { "" };
+    anyhow!("{}: cannot read: {error}{advice}", path.display())
 }
 
 fn tell(event: &Event<'_>, progress: &Progress, rejected: &AtomicU64) {

@@ -5,6 +5,8 @@ use std::{
     io::{self, IsTerminal, Write},
 };
 
+use crate::passwords::masked;
+
 /// The reader of stdout has gone, which ends a command quietly.
 #[derive(Debug, thiserror::Error)]
 #[error("stdout was closed")]
@@ -40,10 +42,10 @@ fn with_json_escapes(text: &str) -> String {
     shown
 }
 
-/// Writes a message to stderr.
+/// Writes a message to stderr, without any password that it repeats from the arguments.
 pub fn say(message: impl Display) {
     // With stderr gone there is nobody left to tell.
-    let _ = writeln!(io::stderr().lock(), "{}", visible(&message.to_string()));
+    let _ = writeln!(io::stderr().lock(), "{}", visible(&masked(&message.to_string())));
 }
 
 /// Whether a character cannot be seen, or rearranges its neighbours.
