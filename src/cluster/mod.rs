@@ -19,7 +19,7 @@ mod script;
 mod search;
 mod source;
 
-pub use audit::{IndexAudit, IndexKeys};
+pub use audit::{IndexAudit, IndexKeys, Tiebreaker};
 pub use backfill::{Backfill, BackfillEvent, BackfillPlan, BackfillReport, Method, Unstampable};
 pub use bulk::Batching;
 pub use connection::{

@@ -142,3 +142,26 @@ fn each_index_shows_its_coverage_mapping_scheme_and_sample() {
         );
     });
 }
+
+#[test]
+fn a_named_tiebreaker_is_the_fix_only_if_it_leaves_no_ties() {
+    each_server(|site| {
+        create(site, "", 2, "n:long g:long h:long");
+        let text = |n: usize| format!(r#"{{"n":{n},"g":{},"h":{}}}"#, n % 3, n % 2);
+        put(site, "", (0..60).map(|n| named(n, &text(n), true)));
+        let cases = [
+            ("n", r#"fix: end the sort with "n", which leaves no ties"#),
+            ("h", r#"not unique: with "h" at the end, 60 documents still tie"#),
+            ("g", r#"not unique: with "g" at the end, 60 documents still tie"#),
+        ];
+        for url in [site.url(), format!("{}*", site.url())] {
+            for (field, saying) in cases {
+                let flags = ["--sort", "g", "--size", "7", "--tiebreaker", field];
+                let words = tiebreak(&[&["audit", &url], &flags[..]].concat()).ends(1, "").stdout;
+                assert!(words.contains(saying), "{words}");
+                assert_eq!(words.contains("with the key"), field != "n", "{words}");
+                assert_eq!(seen_by_plain_walk(site, &audit(&url, &flags)["fix"]["clause"], 7), 60);
+            }
+        }
+    });
+}

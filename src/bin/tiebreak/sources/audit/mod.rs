@@ -69,8 +69,7 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
                 Some(reason) => format!("walked the sort values, because {reason}"),
                 None => "counted on the cluster".to_owned(),
             });
-            let words = ties(&found.audit, &sort)
-                + &advice_for_index(&found, args.selection.names_tiebreaker());
+            let words = ties(&found.audit, &sort) + &advice_for_index(&found);
             (args.either(&found, &found.audit, words)?, found.has_findings())
         }
         #[cfg(feature = "mongodb")]

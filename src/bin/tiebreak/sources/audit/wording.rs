@@ -6,7 +6,7 @@ use std::fmt::Write;
 use tiebreak::mongo::CollectionAudit;
 use tiebreak::{
     audit::{Audit, FileAudit, Fix},
-    cluster::{IndexAudit, IndexKeys},
+    cluster::{IndexAudit, IndexKeys, Tiebreaker},
     paging::Sort,
     text::{counted, grouped, quoted},
 };
@@ -64,10 +64,9 @@ fn ties_under(method: &str, audit: &Audit, sort: &Sort) -> String {
 fn fix(audit: &Audit, fix: Option<&Fix>, stamp: Option<&str>) -> String {
     match (fix, stamp) {
         _ if audit.safe => String::new(),
-        (Some(Fix { clause, .. }), _) => {
+        (Some(fix), _) => {
             let first = stamp.map(|stamp| format!("add the key with tiebreak {stamp}, and "));
-            let clause = shown(&clause.to_string());
-            format!("\nfix: {}end the sort with the key\n  \"sort\": {clause}\n", first.unwrap_or_default())
+            format!("\nfix: {}end the sort with the key\n{}", first.unwrap_or_default(), clause(fix))
         }
         (None, Some(stamp)) => format!("\nfix: some documents have no key; run tiebreak {stamp}\n"),
         (None, None) => {
@@ -81,11 +80,28 @@ pub fn advice_for_files(FileAudit { audit, stamped, fix: clause, .. }: &FileAudi
     fix(audit, clause.as_ref(), (*stamped < audit.documents).then_some("stamp"))
 }
 
-pub fn advice_for_index(found: &IndexAudit, names_tiebreaker: bool) -> String {
-    let lacks_keys =
-        !names_tiebreaker && found.indices.iter().any(|index| index.stamped < index.documents);
-    found.indices.iter().map(keys).collect::<String>()
-        + &fix(&found.audit, found.fix.as_ref(), lacks_keys.then_some("backfill"))
+pub fn advice_for_index(found: &IndexAudit) -> String {
+    let mut text: String = found.indices.iter().map(keys).collect();
+    if let Some(Tiebreaker { fields, tied_documents, lost, .. }) = &found.tiebreaker {
+        let fields = fields.iter().map(|field| quoted(field)).collect::<Vec<_>>().join(" and ");
+        if let (0, Some(fix)) = (tied_documents, &found.fix) {
+            return format!(
+                "{text}\nfix: end the sort with {fields}, which leaves no ties\n{}",
+                clause(fix)
+            );
+        }
+        text += &format!(
+            "\nnot unique: with {fields} at the end, {} still tie and search_after loses {}\n",
+            counted(*tied_documents, "document"),
+            grouped(*lost)
+        );
+    }
+    let lacks_keys = found.indices.iter().any(|index| index.stamped < index.documents);
+    text + &fix(&found.audit, found.fix.as_ref(), lacks_keys.then_some("backfill"))
+}
+
+fn clause(fix: &Fix) -> String {
+    format!("  \"sort\": {}\n", shown(&fix.clause.to_string()))
 }
 
 fn keys(index: &IndexKeys) -> String {
