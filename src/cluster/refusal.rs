@@ -55,6 +55,11 @@ pub enum Refusal {
         /// The type that it has.
         found: String,
     },
+    /// The server cannot map a field as a load was to, for this reason.
+    #[error(
+        "the server refuses --map ({0}); give a type such as keyword, text, long, double, date or boolean"
+    )]
+    BadType(String),
     /// The mapping indexes nothing.
     #[error("its mapping has enabled: false, so no field can be sorted on; use another index")]
     MappingDisabled,

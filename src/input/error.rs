@@ -219,6 +219,14 @@ pub enum InputErrorKind {
         /// The first of the columns in the likeliest header.
         present: Vec<String>,
     },
+    /// A field that was to be given a type is not a column of the table.
+    #[error("no column {} to map; {}; correct --map", quoted(.field), listed("columns", .present))]
+    NoColumnToMap {
+        /// The field.
+        field: String,
+        /// The first of the columns.
+        present: Vec<String>,
+    },
     /// The rejected records could not be written.
     #[error("cannot set the record aside: {0}")]
     Rejects(io::Error),

@@ -12,7 +12,7 @@ pub(super) const DELIMITERS: [u8; 4] = *b",;\t|";
 /// How many rows with text in them are searched for the header.
 const HEAD_ROWS: usize = 20;
 
-const LISTED_COLUMNS: usize = 40;
+pub(crate) const LISTED_COLUMNS: usize = 40;
 
 #[derive(Debug)]
 pub(crate) struct Header {

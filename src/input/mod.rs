@@ -29,6 +29,8 @@ pub(crate) use documents::{DocumentReader, Object, default_id_field};
 pub(crate) use drive::{Sink, Totals, Worker};
 pub use error::{InputError, InputErrorKind, RecordError};
 pub(crate) use form::{Form, Framing, Shape};
+#[cfg(feature = "cluster")]
+pub(crate) use header::LISTED_COLUMNS;
 pub use options::{Event, Format, Input, Inputs, UnknownFormat};
 pub(crate) use record::{Body, Record};
 pub(crate) use rejects::Rejects;

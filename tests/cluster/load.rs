@@ -302,3 +302,20 @@ fn mapped_columns_sort_by_their_types_and_a_type_cannot_change() {
         site.assert_stamped(2);
     });
 }
+
+#[test]
+fn a_misspelt_column_or_type_leaves_no_trace() {
+    each_server(|site| {
+        let map = |pair| load(&site.url(), "id,total,at.lat,at.lon\na,5,1,2\n", &["--map", pair]);
+        let refuse_both = || {
+            map("totl:double").ends(2, r#"no column "totl" to map; the columns are "id", "total""#);
+            map("total:dubble").ends(2, "[dubble]").ends(2, "give a type such as keyword");
+        };
+        refuse_both();
+        assert!(!site.exists());
+        site.send("PUT /~", "");
+        refuse_both();
+        assert_eq!(site.index()["mappings"], json!({}));
+        map("total:double,at:object").succeeds();
+    });
+}

@@ -9,7 +9,7 @@ use super::{Load, write::Write};
 use crate::{
     Scheme,
     cluster::{
-        Client, Refusal, Request, Result,
+        Client, Error, Refusal, Request, Result,
         index::{Index, SchemeRecord, Target, check_keys, check_names},
         install::users_final_pipeline,
     },
@@ -38,12 +38,12 @@ impl<'a> Destination<'a> {
         let (client, name, scheme) = (load.client, load.index, load.enricher.scheme());
         let mut target = match Target::find(client, name)? {
             Some(target) => target,
-            None => create(client, name)?,
+            None => try_types(load).and_then(|()| create(client, name))?,
         };
         let record = record_for(target.record()?.as_ref(), scheme, id_fields);
         target.forget_unused_records(client, &record)?;
-        let mut requests = target.mapping_requests(scheme, &record)?;
-        requests.extend(target.type_requests(&load.types)?);
+        let requests = target.mapping_requests(scheme, &record)?;
+        let type_requests = target.type_requests(&load.types)?;
         if let [only] = &target.indices[..] {
             only.check_writable()?;
         }
@@ -52,6 +52,10 @@ impl<'a> Destination<'a> {
         }
         check_keys(client, &target, scheme, &record)?;
         check_names(client, &target, scheme, id_fields)?;
+        // These go first, as the server may refuse them.
+        for request in &type_requests {
+            client.change(request).map_err(|error| bad_type(name, &error).unwrap_or(error))?;
+        }
         requests.iter().try_for_each(|request| client.change(request))?;
         let altering = target.indices.iter().filter(|index| alters_documents(client, index));
         let altering = altering.map(|index| index.name.clone()).collect();
@@ -181,6 +185,33 @@ fn record_for(
 ) -> SchemeRecord {
     let by_id = recorded.filter(|recorded| recorded.is_by_id());
     SchemeRecord::new(scheme, by_id.map_or(id_fields, |recorded| &recorded.id))
+}
+
+/// Has the server judge the types in a simulated template, so that a bad one leaves no index behind.
+/// Not every account may ask, so no other failure counts.
+fn try_types(load: &Load<'_>) -> Result<()> {
+    if load.types.is_empty() {
+        return Ok(());
+    }
+    let properties: Value =
+        load.types.iter().map(|(field, kind)| (field, json!({"type": kind}))).collect();
+    let template = json!({
+        "index_patterns": [load.index],
+        // Two templates for one name may not have the same.
+        "priority": i32::MAX,
+        "template": {"mappings": {"properties": properties}},
+    });
+    let reply = load.client.send(&Request::post(&["_index_template", "_simulate"]).json(&template));
+    reply.err().and_then(|error| bad_type(load.index, &error)).map_or(Ok(()), Err)
+}
+
+/// The refusal that an error amounts to, if the server could not make sense of a mapping.
+fn bad_type(index: &str, error: &Error) -> Option<Error> {
+    let Error::Server { error, .. } = error else { return None };
+    let is_about_mapping = error.kind == "mapper_parsing_exception"
+        || error.reason.contains("invalid composite mappings");
+    let cause = error.reason.rsplit(": ").next().filter(|_| is_about_mapping)?;
+    Some(Error::Refused { index: index.to_owned(), reason: Refusal::BadType(cause.to_owned()) })
 }
 
 /// Creates it bare, so that its template applies just as it would to a first write.

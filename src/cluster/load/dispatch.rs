@@ -19,7 +19,7 @@ use super::{
 use crate::{
     analyser::Checker,
     cluster::bulk::Lanes,
-    input::{Form, Shape, Sink},
+    input::{Form, InputError, InputErrorKind, LISTED_COLUMNS, Shape, Sink},
 };
 
 /// With this many bad records and no good one, the fault is in the flags.
@@ -88,6 +88,19 @@ impl<'a, 'c> Dispatcher<'a, 'c> {
         Ok(())
     }
 
+    /// A field may also be an object that columns such as `place.lat` are part of.
+    fn check_mapped(&self, input: &str, columns: &[String]) -> Result<(), InputError> {
+        let is_there = |field: &str| {
+            let mut rests = columns.iter().filter_map(|column| column.strip_prefix(field));
+            rests.any(|rest| rest.is_empty() || rest.starts_with('.'))
+        };
+        self.load.types.keys().find(|field| !is_there(field)).map_or(Ok(()), |field| {
+            let present = columns.iter().take(LISTED_COLUMNS).cloned().collect();
+            let kind = InputErrorKind::NoColumnToMap { field: field.clone(), present };
+            Err(InputError::new(input, None, kind))
+        })
+    }
+
     fn admit(&mut self, id_fields: &[String]) -> Result<(), LoadError> {
         match &self.destination {
             Some(destination) => destination.admit(self.load.enricher.scheme(), id_fields)?,
@@ -104,6 +117,10 @@ impl Sink<Converted> for Dispatcher<'_, '_> {
         self.flush()?;
         self.converter.open(form);
         if let Shape::Table(header) = &form.shape {
+            // Once the load is under way, a table that lacks a column is no sign of a typo.
+            if self.destination.is_none() {
+                self.check_mapped(&form.name, &header.names)?;
+            }
             self.columns.extend_from_slice(&header.names);
         }
         if let Some(checker) = &mut self.checker {

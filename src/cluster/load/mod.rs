@@ -145,7 +145,7 @@ impl<'a> Load<'a> {
     }
 
     /// Maps a field as one of the server's types, such as `double`, before anything is sent. An
-    /// index that has it as another type is refused.
+    /// index that has it as another type is refused, and so is a first table with no such column.
     pub fn map(mut self, field: impl Into<String>, kind: impl Into<String>) -> Self {
         self.types.insert(field.into(), kind.into());
         self
