@@ -8,6 +8,9 @@ use serde_json::Value;
 use super::Refusal;
 use crate::text::quoted;
 
+/// The kind of error that a closed index gives.
+pub(super) const CLOSED: &str = "index_closed_exception";
+
 /// The result of work on a cluster.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -57,6 +60,14 @@ pub enum Error {
     /// No index, alias or data stream has the name.
     #[error("no index, alias or data stream matches {}", quoted(.0))]
     NoSuchIndex(String),
+    /// The name stands for closed indices, whose documents would be left out.
+    #[error("{}", closed(name, indices))]
+    Closed {
+        /// The index, alias, pattern or data stream.
+        name: String,
+        /// Those of its indices that are closed.
+        indices: Vec<String>,
+    },
     /// Going on could harm the index, or give wrong keys.
     #[error("{}: {reason}", quoted(index))]
     Refused {
@@ -111,6 +122,30 @@ pub(super) fn found<T>(result: Result<T>) -> Result<Option<T>> {
     }
 }
 
+/// Turns "not found" into [`Error::NoSuchIndex`], for the one of several names that is at fault.
+pub(super) fn existing<T>(result: Result<T>, name: &str) -> Result<T> {
+    result.map_err(|error| match error {
+        Error::Server { error, .. } if error.status == 404 => {
+            Error::NoSuchIndex(error.index.unwrap_or_else(|| name.to_owned()))
+        }
+        error => error,
+    })
+}
+
+fn closed(name: &str, indices: &[String]) -> String {
+    let (all, (verb, them)) =
+        (indices.join(","), if indices.len() == 1 { ("is", "it") } else { ("are", "them") });
+    let otherwise = if name.contains('*') {
+        let without = quoted(&format!("{name},-{}", indices.join(",-")));
+        format!(", or leave {them} out by naming {without}")
+    } else if name != all {
+        format!(", or name only the open indices of {}", quoted(name))
+    } else {
+        String::new()
+    };
+    format!("{} {verb} closed; open {them} with POST /{all}/_open{otherwise}", quoted(&all))
+}
+
 fn advice(status: u16) -> &'static str {
     match status {
         300..=399 => "; redirects are not followed, so give the URL that it leads to",
@@ -129,6 +164,8 @@ pub struct ServerError {
     pub kind: String,
     /// Its reason, followed by those of its causes.
     pub reason: String,
+    /// The index that it is about, if it names one.
+    pub index: Option<String>,
 }
 
 impl ServerError {
@@ -141,7 +178,13 @@ impl ServerError {
             causes.filter_map(|cause| cause.get("reason").unwrap_or(cause).as_str()).collect();
         reasons.dedup();
         let kind = error["type"].as_str().unwrap_or_default().to_owned();
-        Self { status, kind, reason: reasons.join(": ").replace('\n', " ") }
+        let index = error["index"].as_str().map(str::to_owned);
+        let reason = match &index {
+            // The server's reason is the one word "closed".
+            Some(index) if kind == CLOSED => closed(index, std::slice::from_ref(index)),
+            _ => reasons.join(": ").replace('\n', " "),
+        };
+        Self { status, kind, reason, index }
     }
 
     /// From the body of a reply, which a proxy may have written.
@@ -162,7 +205,7 @@ impl ServerError {
                 // A proxy's HTML page says no more than its status does.
                 let worth_showing = !text.is_empty() && !text.starts_with('<');
                 let reason = if worth_showing { quoted(&text) } else { String::new() };
-                Self { status, kind: String::new(), reason }
+                Self { status, kind: String::new(), reason, index: None }
             }
         }
     }

@@ -283,3 +283,38 @@ fn an_empty_index_with_no_mapping_adds_nothing_and_fails_nothing() {
         assert_eq!(open_contexts(site), 0);
     });
 }
+
+#[test]
+fn a_closed_or_missing_index_is_named_and_never_passed_over() {
+    each_server(|site| {
+        for suffix in ["-1", "-2"] {
+            create(site, suffix, 1, "n:long");
+            put(site, suffix, [named(0, r#"{"n":0}"#, false)]);
+        }
+        site.send("PUT /~-1,~-2/_alias/~_both", "");
+        let url = |name: &str| format!("{}/{}", site.server, name.replace('~', &site.name));
+        let says = |text: &str| text.replace('~', &site.name);
+        tiebreak(&["install", &url("~-*"), "--without-id", "skip"]).succeeds();
+        site.send("POST /~-2/_close", "");
+        let cases = [
+            (
+                "~-*",
+                r#""~-2" is closed; open it with POST /~-2/_open, or leave it out by naming "~-*,-~-2""#,
+            ),
+            ("~-2", r#""~-2" is closed"#),
+            ("~_both", r#""~-2" is closed"#),
+            ("~-1,~-nope", r#"matches "~-nope""#),
+        ];
+        for command in [&["export"][..], &["backfill"], &["audit", "--sort", "n"], &["page"]] {
+            for (name, saying) in cases {
+                tiebreak(&[command, &[&url(name)]].concat()).ends(2, &says(saying));
+            }
+            tiebreak(&[command, &[&url("~-*,-~-2")]].concat()).succeeds();
+        }
+        tiebreak(&["uninstall", &url("~-*")]).succeeds();
+        assert!(site.pipelines().is_empty());
+        site.send("POST /~-2/_open", "");
+        site.get("/_cluster/health/~-2?wait_for_status=green&timeout=5m");
+        assert_eq!(export(&url("~-*"), &[]).lines().count(), 2);
+    });
+}

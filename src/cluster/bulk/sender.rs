@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::cluster::{Client, Error, Request, Result, ServerError};
+use crate::cluster::{Client, Error, Request, Result, ServerError, error::CLOSED};
 
 /// From this many failures in a row on, a request is halved: one that is too large for the
 /// server's memory or for the timeout would never get through.
@@ -187,7 +187,7 @@ impl Ledger<'_> {
                 suspects.push(at);
                 shared_error = Some(error);
             } else if error.status == 409 {
-                let index = json["index"].as_str().map(str::to_owned);
+                let index = error.index.clone();
                 self.outcomes[at] = Outcome::Conflict { error, index };
             } else {
                 self.outcomes[at] = Outcome::Refused(error);
@@ -210,13 +210,13 @@ impl ItemResult {
             _ => "",
         };
         let (status, reason) = (self.status, reason.to_owned());
-        Outcome::Refused(ServerError { status, kind: String::new(), reason })
+        Outcome::Refused(ServerError { status, kind: String::new(), reason, index: None })
     }
 }
 
 /// Whether the error is about the index, so that setting the document aside would be no help.
 fn concerns_every_document(error: &ServerError) -> bool {
-    let kinds = ["index_not_found_exception", "index_closed_exception", "cluster_block_exception"];
+    let kinds = ["index_not_found_exception", CLOSED, "cluster_block_exception"];
     matches!(error.status, 401 | 403) || kinds.contains(&error.kind.as_str())
 }
 

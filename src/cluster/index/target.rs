@@ -3,10 +3,13 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, value::RawValue};
+use serde_json::{Value, json, value::RawValue};
 
 use crate::{
-    cluster::{Client, Error, Refusal, Request, Result, error::found},
+    cluster::{
+        Client, Error, Refusal, Request, Result,
+        error::{CLOSED, existing},
+    },
     paging::source::USUAL_WINDOW,
     text::quoted,
 };
@@ -28,22 +31,40 @@ pub(in crate::cluster) struct Target {
 
 impl Target {
     pub fn find(client: &Client, name: &str) -> Result<Option<Self>> {
+        match Self::get(client, name) {
+            Err(Error::NoSuchIndex(_)) => Ok(None),
+            target => target.map(Some),
+        }
+    }
+
+    /// Fails if an index is closed, because a search of a pattern passes over it in silence.
+    pub fn get(client: &Client, name: &str) -> Result<Self> {
+        let target = Self::including_closed(client, name)?;
+        let closed = target.indices.iter().filter(|index| index.is_closed(client));
+        let indices: Vec<_> = closed.map(|index| index.name.clone()).collect();
+        if indices.is_empty() {
+            Ok(target)
+        } else {
+            Err(Error::Closed { name: target.name, indices })
+        }
+    }
+
+    /// For work that needs no documents.
+    pub fn including_closed(client: &Client, name: &str) -> Result<Self> {
         if name.is_empty() || name.starts_with('_') || name == "." || name == ".." {
             return Err(Error::Settings(format!(
                 "{} cannot be the name of an index",
                 quoted(name)
             )));
         }
-        let request = Request::get(&[name]).parameter("flat_settings", true);
-        let Some(reply) = found(client.send(&request))? else { return Ok(None) };
-        let indices: BTreeMap<String, Index> = reply.json()?;
+        let request = Request::get(&[name])
+            .parameter("flat_settings", true)
+            .parameter("expand_wildcards", "open,closed");
+        let indices: BTreeMap<String, Index> = existing(client.send(&request), name)?.json()?;
         let indices: Vec<_> =
             indices.into_iter().map(|(name, index)| Index { name, ..index }).collect();
-        Ok((!indices.is_empty()).then(|| Self { name: name.to_owned(), indices }))
-    }
-
-    pub fn get(client: &Client, name: &str) -> Result<Self> {
-        Self::find(client, name)?.ok_or_else(|| Error::NoSuchIndex(name.to_owned()))
+        let name = name.to_owned();
+        if indices.is_empty() { Err(Error::NoSuchIndex(name)) } else { Ok(Self { name, indices }) }
     }
 
     pub fn index(&self, name: &str) -> Option<&Index> {
@@ -111,6 +132,13 @@ impl Index {
     /// Whether it may have no mapping at all, as before its first write. Even `_id` is unknown then.
     pub fn is_bare(&self) -> bool {
         self.mappings.properties.is_empty()
+    }
+
+    /// Closing leaves a setting, which spares asking about the other indices.
+    fn is_closed(&self, client: &Client) -> bool {
+        let count = || client.count(&self.name, &json!({"match_none": {}}));
+        self.is_on("index.verified_before_close")
+            && count().is_err_and(|error| error.is_kind(CLOSED))
     }
 
     pub fn is_on(&self, setting: &str) -> bool {

@@ -165,7 +165,7 @@ impl<'a> Uninstall<'a> {
 
     /// Makes every check, and changes nothing.
     pub fn plan(&self) -> Result<Changes> {
-        let target = Target::get(self.client, self.index)?;
+        let target = Target::including_closed(self.client, self.index)?;
         Changes::default().rewire(self.client, &target, None, self.templates)
     }
 

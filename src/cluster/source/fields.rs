@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
-    cluster::{Client, Error as ClusterError, Request, error::found},
+    cluster::{Client, Error as ClusterError, Request, error::existing},
     paging::{
         Error, Order, Result, Search, SortField,
         search::{is_built_in, last_long},
@@ -36,8 +36,8 @@ impl FieldTypes {
         let names = sort.fields().iter().map(|field| format!("{0},{0}.keyword,", field.name));
         let request = Request::get(&[&search.name, "_field_caps"])
             .parameter("fields", names.collect::<String>() + "_index");
-        let types = found(client.send(&request))?.map(|reply| reply.json::<Self>()).transpose()?;
-        let types = types.filter(|types| !types.indices.is_empty());
+        let types = existing(client.send(&request), &search.name)?.json::<Self>()?;
+        let types = Some(types).filter(|types| !types.indices.is_empty());
         Ok(types.ok_or_else(|| ClusterError::NoSuchIndex(search.name.clone()))?)
     }
 
