@@ -319,3 +319,22 @@ fn a_misspelt_column_or_type_leaves_no_trace() {
         map("total:double,at:object").succeeds();
     });
 }
+
+#[test]
+fn the_summary_counts_the_records_that_replaced_earlier_ones() {
+    let hit = |routing| json!({"_id": "a", "_routing": format!("r{routing}"), "_source": {}});
+    let export: String = (0..4).map(|routing| format!("{}\n", hit(routing))).collect();
+    for shards in [1, 3] {
+        each_server(|site| {
+            site.send("PUT /~", json!({"settings": {"number_of_shards": shards}}));
+            let run = load(&site.url(), &export, &[]);
+            let replaced = 4 - site.count(json!({"match_all": {}}));
+            run.ends(1, &format!("4 indexed, 0 rejected; {replaced} replaced an earlier record"));
+        });
+    }
+    each_server(|site| {
+        for _ in 0..2 {
+            load(&site.url(), &numbered(3), &[]).ends(0, "read 3 records: 3 indexed, 0 rejected\n");
+        }
+    });
+}

@@ -104,7 +104,7 @@ impl Rewriter<'_> {
             sent.iter().zip(self.sender.send(&operations.collect::<Vec<_>>())?)
         {
             match outcome {
-                Outcome::Done => stamped += 1,
+                Outcome::Done { .. } => stamped += 1,
                 Outcome::Refused(error) if error.kind != "document_missing_exception" => {
                     self.pass_over(hit, format!("the server said {error}"));
                 }

@@ -25,17 +25,17 @@ pub(in crate::cluster) struct Operation<'a> {
 
 #[derive(Clone)]
 pub(in crate::cluster) enum Outcome {
-    Done,
+    Done {
+        /// Whether the document was there before.
+        replaced: bool,
+    },
     /// Nothing was written: an update changed nothing, or a pipeline dropped the document.
     Noop,
     /// The server will not do it.
     Refused(ServerError),
     /// The document is not in the state that the operation requires. An earlier try whose reply
     /// was lost can be the reason.
-    Conflict {
-        error: ServerError,
-        index: Option<String>,
-    },
+    Conflict { error: ServerError, index: Option<String> },
     /// It is not repeatable, and its reply was lost.
     InDoubt,
 }
@@ -71,6 +71,8 @@ struct ItemResult {
 enum Effect {
     #[serde(rename = "noop")]
     Nothing,
+    #[serde(rename = "updated")]
+    Replaced,
     #[serde(other)]
     Other,
 }
@@ -206,7 +208,9 @@ impl ItemResult {
             (_, Some("used")) => "it went to the data stream's failure store",
             _ if self.result == Some(Effect::Nothing) => return Outcome::Noop,
             // A delete that finds nothing has got what it wanted.
-            (200..300 | 404, _) => return Outcome::Done,
+            (200..300 | 404, _) => {
+                return Outcome::Done { replaced: self.result == Some(Effect::Replaced) };
+            }
             _ => "",
         };
         let (status, reason) = (self.status, reason.to_owned());

@@ -43,12 +43,14 @@ pub(super) struct Delivery<'a, 'w> {
 pub(super) struct Counts {
     pub indexed: AtomicU64,
     pub already_there: AtomicU64,
+    pub overwrites: AtomicU64,
     pub refused: AtomicU64,
 }
 
 /// What became of a write.
 enum Fate {
     Indexed,
+    Replaced,
     AlreadyThere,
     Refused(String),
 }
@@ -64,6 +66,10 @@ impl Delivery<'_, '_> {
             for (write, fate) in wave.iter().zip(fates) {
                 match fate {
                     Fate::Indexed => indexed += 1,
+                    Fate::Replaced => {
+                        indexed += 1;
+                        self.counts.overwrites.fetch_add(1, Relaxed);
+                    }
                     Fate::AlreadyThere => {
                         indexed += 1;
                         self.counts.already_there.fetch_add(1, Relaxed);
@@ -116,7 +122,8 @@ impl Delivery<'_, '_> {
         let (mut conflicts, mut wanted) = (Vec::new(), Vec::new());
         for (&(at, _), outcome) in sent.iter().zip(&outcomes) {
             fates[at] = match outcome {
-                Outcome::Done => continue,
+                Outcome::Done { replaced: false } => continue,
+                Outcome::Done { replaced: true } => Fate::Replaced,
                 Outcome::Noop if wave[at].action == Action::Update => continue,
                 Outcome::Noop => Fate::Refused("a pipeline of the index dropped it".into()),
                 Outcome::Refused(error) | Outcome::Conflict { error, .. } => {

@@ -77,6 +77,9 @@ pub struct Loaded {
     pub indexed: u64,
     /// Those of them that could only be created, and that the index had already.
     pub already_there: u64,
+    /// Those of them that took the place of an earlier record with their id. It takes the check to
+    /// know of any.
+    pub replaced: u64,
     /// Those that were set aside.
     pub rejected: u64,
     /// The columns of tables that the index had no mapping for. Cells are sent as strings, so the
@@ -204,14 +207,19 @@ impl<'a> Load<'a> {
             (0, _) => return Err(LoadError::NoGoodRecord),
             _ => self.client.refresh_if_allowed(self.index)?,
         }
-        let Counts { indexed, already_there, refused } = delivery.counts;
+        let Counts { indexed, already_there, overwrites, refused } = delivery.counts;
+        let uniqueness = checker.map(|checker| checker.finish(scheme)).transpose()?;
+        let repeats = uniqueness.as_ref().map_or(0, |found| found.repeats);
         let loaded = Loaded {
             read: totals.accepted + totals.rejected,
             indexed: indexed.into_inner(),
             already_there: already_there.into_inner(),
+            // A repeat may be refused or routed to another shard, and an overwrite may be of a
+            // document from an earlier run.
+            replaced: repeats.min(overwrites.into_inner()),
             rejected: totals.rejected + refused.into_inner(),
             unmapped_columns,
-            uniqueness: checker.map(|checker| checker.finish(scheme)).transpose()?,
+            uniqueness,
         };
         match loaded.indexed + loaded.rejected {
             settled if settled == loaded.read => Ok(loaded),

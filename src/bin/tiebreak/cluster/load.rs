@@ -146,9 +146,13 @@ fn summary(loaded: &Loaded) -> String {
         0 => String::new(),
         count => format!(" ({} there already)", grouped(count)),
     };
+    let replaced = match loaded.replaced {
+        0 => String::new(),
+        count => format!("; {} replaced an earlier record with the same id", grouped(count)),
+    };
     let (indexed, rejected) = (grouped(loaded.indexed), grouped(loaded.rejected));
     format!(
-        "read {}: {indexed} indexed{already}, {rejected} rejected",
+        "read {}: {indexed} indexed{already}, {rejected} rejected{replaced}",
         counted(loaded.read, "record")
     )
 }
