@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 
 use super::{Client, Product, Reply, Request, Result};
-use crate::paging::search::reply::Shards;
+use crate::paging::search::reply::{Shards, shortfall};
 
 /// The reply to a search or a scroll.
 #[derive(Deserialize)]
@@ -19,6 +19,8 @@ pub(super) struct Page<'a> {
     pub aggregations: Value,
     #[serde(rename = "_shards")]
     shards: Shards,
+    #[serde(rename = "_clusters")]
+    clusters: Option<Shards>,
     #[serde(default)]
     timed_out: bool,
 }
@@ -63,8 +65,7 @@ impl<'a> Page<'a> {
     }
 
     fn check(&self, reply: &Reply) -> Result<()> {
-        check_shards(&self.shards, reply)?;
-        if self.timed_out { Err(reply.partial("the search timed out")) } else { Ok(()) }
+        check_whole(reply, shortfall(&self.shards, self.clusters.as_ref(), self.timed_out))
     }
 
     pub fn hits(&self) -> &[Hit<'a>] {
@@ -72,8 +73,8 @@ impl<'a> Page<'a> {
     }
 }
 
-fn check_shards(shards: &Shards, reply: &Reply) -> Result<()> {
-    shards.shortfall("shards").map_or(Ok(()), |shortfall| Err(reply.partial(shortfall)))
+fn check_whole(reply: &Reply, shortfall: Option<String>) -> Result<()> {
+    shortfall.map_or(Ok(()), |shortfall| Err(reply.partial(shortfall)))
 }
 
 pub(super) fn search_request(index: &str, body: &Value) -> Request {
@@ -98,12 +99,14 @@ impl Client {
             count: u64,
             #[serde(rename = "_shards")]
             shards: Shards,
+            #[serde(rename = "_clusters")]
+            clusters: Option<Shards>,
         }
 
         let request = Request::post(&[index, "_count"]).json(&json!({"query": query}));
         self.send_and(&request, |reply| {
-            let counted: Counted = reply.json()?;
-            check_shards(&counted.shards, &reply).map(|()| counted.count)
+            let Counted { count, shards, clusters } = reply.json()?;
+            check_whole(&reply, shortfall(&shards, clusters.as_ref(), false)).map(|()| count)
         })
     }
 

@@ -100,3 +100,19 @@ fn a_template_goes_back_without_the_dates_that_the_server_added() {
             .ends(0, "PUT /_index_template/");
     });
 }
+
+#[test]
+fn a_skipped_remote_cluster_fails_a_count_or_a_scroll() {
+    for path in ["/_count", "scroll"] {
+        each_server(|site| {
+            site.fill(numbered(3).lines());
+            let proxy = posing_as("8.15.0", site, move |call, reply| {
+                if call.path.contains(path) {
+                    reply["_clusters"] = json!({"total": 2, "successful": 1, "skipped": 1});
+                }
+            });
+            tiebreak(&["backfill", &proxy.to(&site.name), "--retries", "0"])
+                .ends(2, "1 of 2 clusters answered");
+        });
+    }
+}

@@ -76,6 +76,17 @@ impl Shards {
     }
 }
 
+/// What a reply lacks, if anything. The shards of a skipped remote cluster are in no count of shards.
+pub(crate) fn shortfall(
+    shards: &Shards,
+    clusters: Option<&Shards>,
+    timed_out: bool,
+) -> Option<String> {
+    (shards.shortfall("shards"))
+        .or_else(|| clusters?.shortfall("clusters"))
+        .or_else(|| timed_out.then(|| "the search timed out".to_owned()))
+}
+
 /// Whether the text of a server's error says that a search context is gone.
 pub(crate) fn tells_of_expiry(error: &str) -> bool {
     error.contains("search_context_missing_exception") || error.contains("No search context found")
@@ -99,9 +110,7 @@ impl<'a> SearchReply<'a> {
                 return Err(Error::BadReply("it lacks _shards or hits; use no filter_path".into()));
             }
         };
-        let shortfall = (shards.shortfall("shards"))
-            .or_else(|| reply.clusters.as_ref()?.shortfall("clusters"))
-            .or_else(|| reply.timed_out.then(|| "the search timed out".to_owned()));
+        let shortfall = shortfall(shards, reply.clusters.as_ref(), reply.timed_out);
         shortfall.map(Error::Incomplete).map_or(Ok(reply), Err)
     }
 
