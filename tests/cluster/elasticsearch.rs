@@ -116,3 +116,21 @@ fn a_skipped_remote_cluster_fails_a_count_or_a_scroll() {
         });
     }
 }
+
+#[test]
+fn a_search_for_repeated_keys_that_does_not_advance_ends() {
+    for after_key in [json!({"0": 1, "1": 1}), Value::Null] {
+        each_server(|site| {
+            site.fill(numbered(3).lines());
+            let buckets = vec![json!({"key": {"0": 1, "1": 1}, "doc_count": 1}); 10_000];
+            let keys = json!({"after_key": after_key, "buckets": buckets});
+            let proxy = posing_as("8.15.0", site, move |call, reply| {
+                if call.text().contains("composite") {
+                    reply["aggregations"]["keys"] = keys.clone();
+                }
+            });
+            tiebreak(&["backfill", &proxy.to(&site.name), "--id", "id"])
+                .ends(2, "its after_key does not advance");
+        });
+    }
+}

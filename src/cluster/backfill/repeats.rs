@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{Backfill, BackfillPlan, EXAMPLES};
 use crate::{
     Layout,
-    cluster::{Result, index::Target},
+    cluster::{Error, Result, index::Target, search::search_request},
 };
 
 const KEYS_A_REQUEST: usize = 10_000;
@@ -43,7 +43,16 @@ impl Backfill<'_> {
                 if buckets.len() < KEYS_A_REQUEST {
                     break;
                 }
-                body["aggs"]["keys"]["composite"]["after"] = keys["after_key"].clone();
+                let (after, next) =
+                    (&mut body["aggs"]["keys"]["composite"]["after"], &keys["after_key"]);
+                if next.is_null() || next == after {
+                    let request = search_request(&index.name, &body).line();
+                    return Err(Error::BadReply {
+                        request,
+                        reason: "its after_key does not advance".into(),
+                    });
+                }
+                *after = next.clone();
             }
         }
         Ok((repeated, example))
