@@ -6,7 +6,7 @@ use super::{Encoding, MAX_NESTING, MAX_RECORD_BYTES};
 use crate::{
     json::{Expected, Fault},
     key::IdError,
-    text::{counted, grouped, quoted},
+    text::{counted, grouped, listed, quoted},
 };
 
 /// Why one record cannot be used.
@@ -141,16 +141,6 @@ impl RecordError {
     }
 }
 
-fn listed(what: &str, names: &[String]) -> String {
-    match names {
-        [] => format!("there are no {what}"),
-        _ => format!(
-            "the {what} are {}",
-            names.iter().map(|name| quoted(name)).collect::<Vec<_>>().join(", ")
-        ),
-    }
-}
-
 /// Why an input could not be read, and where.
 #[derive(Debug)]
 #[non_exhaustive]
@@ -227,6 +217,14 @@ pub enum InputErrorKind {
         /// The column looked for.
         column: String,
         /// The first of the columns in the likeliest header.
+        present: Vec<String>,
+    },
+    /// A field that was to be given a type is not a column of the table.
+    #[error("no column {} to map; {}; correct --map", quoted(.field), listed("columns", .present))]
+    NoColumnToMap {
+        /// The field.
+        field: String,
+        /// The first of the columns.
         present: Vec<String>,
     },
     /// The rejected records could not be written.

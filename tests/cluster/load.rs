@@ -302,3 +302,39 @@ fn mapped_columns_sort_by_their_types_and_a_type_cannot_change() {
         site.assert_stamped(2);
     });
 }
+
+#[test]
+fn a_misspelt_column_or_type_leaves_no_trace() {
+    each_server(|site| {
+        let map = |pair| load(&site.url(), "id,total,at.lat,at.lon\na,5,1,2\n", &["--map", pair]);
+        let refuse_both = || {
+            map("totl:double").ends(2, r#"no column "totl" to map; the columns are "id", "total""#);
+            map("total:dubble").ends(2, "[dubble]").ends(2, "give a type such as keyword");
+        };
+        refuse_both();
+        assert!(!site.exists());
+        site.send("PUT /~", "");
+        refuse_both();
+        assert_eq!(site.index()["mappings"], json!({}));
+        map("total:double,at:object").succeeds();
+    });
+}
+
+#[test]
+fn the_summary_counts_the_records_that_replaced_earlier_ones() {
+    let hit = |routing| json!({"_id": "a", "_routing": format!("r{routing}"), "_source": {}});
+    let export: String = (0..4).map(|routing| format!("{}\n", hit(routing))).collect();
+    for shards in [1, 3] {
+        each_server(|site| {
+            site.send("PUT /~", json!({"settings": {"number_of_shards": shards}}));
+            let run = load(&site.url(), &export, &[]);
+            let replaced = 4 - site.count(json!({"match_all": {}}));
+            run.ends(1, &format!("4 indexed, 0 rejected; {replaced} replaced an earlier record"));
+        });
+    }
+    each_server(|site| {
+        for _ in 0..2 {
+            load(&site.url(), &numbered(3), &[]).ends(0, "read 3 records: 3 indexed, 0 rejected\n");
+        }
+    });
+}

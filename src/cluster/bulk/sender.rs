@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::cluster::{Client, Error, Request, Result, ServerError};
+use crate::cluster::{Client, Error, Request, Result, ServerError, error::CLOSED};
 
 /// From this many failures in a row on, a request is halved: one that is too large for the
 /// server's memory or for the timeout would never get through.
@@ -25,17 +25,17 @@ pub(in crate::cluster) struct Operation<'a> {
 
 #[derive(Clone)]
 pub(in crate::cluster) enum Outcome {
-    Done,
+    Done {
+        /// Whether the document was there before.
+        replaced: bool,
+    },
     /// Nothing was written: an update changed nothing, or a pipeline dropped the document.
     Noop,
     /// The server will not do it.
     Refused(ServerError),
     /// The document is not in the state that the operation requires. An earlier try whose reply
     /// was lost can be the reason.
-    Conflict {
-        error: ServerError,
-        index: Option<String>,
-    },
+    Conflict { error: ServerError, index: Option<String> },
     /// It is not repeatable, and its reply was lost.
     InDoubt,
 }
@@ -71,6 +71,8 @@ struct ItemResult {
 enum Effect {
     #[serde(rename = "noop")]
     Nothing,
+    #[serde(rename = "updated")]
+    Replaced,
     #[serde(other)]
     Other,
 }
@@ -187,7 +189,7 @@ impl Ledger<'_> {
                 suspects.push(at);
                 shared_error = Some(error);
             } else if error.status == 409 {
-                let index = json["index"].as_str().map(str::to_owned);
+                let index = error.index.clone();
                 self.outcomes[at] = Outcome::Conflict { error, index };
             } else {
                 self.outcomes[at] = Outcome::Refused(error);
@@ -206,17 +208,19 @@ impl ItemResult {
             (_, Some("used")) => "it went to the data stream's failure store",
             _ if self.result == Some(Effect::Nothing) => return Outcome::Noop,
             // A delete that finds nothing has got what it wanted.
-            (200..300 | 404, _) => return Outcome::Done,
+            (200..300 | 404, _) => {
+                return Outcome::Done { replaced: self.result == Some(Effect::Replaced) };
+            }
             _ => "",
         };
         let (status, reason) = (self.status, reason.to_owned());
-        Outcome::Refused(ServerError { status, kind: String::new(), reason })
+        Outcome::Refused(ServerError { status, kind: String::new(), reason, index: None })
     }
 }
 
 /// Whether the error is about the index, so that setting the document aside would be no help.
 fn concerns_every_document(error: &ServerError) -> bool {
-    let kinds = ["index_not_found_exception", "index_closed_exception", "cluster_block_exception"];
+    let kinds = ["index_not_found_exception", CLOSED, "cluster_block_exception"];
     matches!(error.status, 401 | 403) || kinds.contains(&error.kind.as_str())
 }
 
