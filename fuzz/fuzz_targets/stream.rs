@@ -35,7 +35,8 @@ fn stamp(format: Option<Format>, rest: &[u8], size: u64) -> Option<Outcome> {
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let [choice, input @ ..] = data else { return };
     let format = Format::ALL.get(usize::from(choice % 8)).copied();
-    let (whole, pieces) = (stamp(format, input, u64::MAX), stamp(format, input, u64::from(choice / 8) + 1));
+    let (whole, pieces) =
+        (stamp(format, input, u64::MAX), stamp(format, input, u64::from(choice / 8) + 1));
     // Detection goes by what has arrived, so that a slow pipe is not held up.
     if format.is_none() {
         return;

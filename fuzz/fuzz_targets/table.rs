@@ -7,7 +7,8 @@ use tiebreak::{Enricher, Input};
 fn rows(table: &[u8]) -> Vec<Vec<String>> {
     let reader = csv::ReaderBuilder::new().flexible(true).from_reader(table);
     let rows = reader.into_records().map(|row| row.unwrap().iter().map(str::to_owned).collect());
-    rows.filter(|row: &Vec<String>| row.iter().any(|cell| !cell.trim_ascii().is_empty())).collect()
+    let has_text = |cell: &String| !cell.trim_matches([' ', '\t', '\r', '\n']).is_empty();
+    rows.filter(|row: &Vec<String>| row.iter().any(has_text)).collect()
 }
 
 libfuzzer_sys::fuzz_target!(|body: &[u8]| {

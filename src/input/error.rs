@@ -91,6 +91,11 @@ pub enum RecordError {
     /// Text follows the closing quote of a cell, where that leaves the row or its id in doubt.
     #[error("text follows a cell's closing quote; a quote inside a quoted cell must be doubled")]
     StrayQuote,
+    /// A table or list has a second kind of line break, outside any quotes.
+    #[error(
+        "a line break of another kind than the file's is inside this line; save the file with one kind, and quote any cell that holds one"
+    )]
+    StrayLineBreak,
     /// The input ends inside a quoted cell.
     #[error("a quoted cell is never closed; a quote is missing or the file was cut short")]
     UnclosedQuote,

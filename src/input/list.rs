@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{
     Body, Record, RecordError,
-    record::{PlainText, Visitor, check_plain_id},
+    record::{PlainText, Visitor, before_returns, check_plain_id},
     source::Chunk,
 };
 use crate::{
@@ -20,14 +20,14 @@ pub(super) fn read(
     visitor: &mut impl Visitor,
 ) {
     let bytes = chunk.bytes();
-    let text = PlainText::new(bytes);
+    let text = PlainText::new(bytes, line_break);
     let has_tabs = memchr::memchr(b'\t', bytes).is_some();
     let mut line_breaks = Offsets::new(bytes, 0, [line_break]);
     let (mut start, mut line) = (0, chunk.first_line);
     while start < bytes.len() {
         let (end, next) = line_breaks.next().map_or((bytes.len(), bytes.len()), |at| (at, at + 1));
         if !is_blank(&bytes[start..end]) {
-            let end = end - usize::from(bytes[end - 1] == b'\r');
+            let end = before_returns(bytes, start..end);
             let goes_on = match read_line(text, start..end, has_tabs, scheme, allow_scientific) {
                 Ok((id, key_at)) => visitor.record(
                     start..next,
@@ -53,6 +53,9 @@ fn read_line<'a>(
     allow_scientific: bool,
 ) -> Result<(&'a str, Option<usize>), RecordError> {
     let line = text.record(range.clone())?;
+    if text.has_other_breaks && line.contains(['\r', '\n']) {
+        return Err(RecordError::StrayLineBreak);
+    }
     if has_tabs && let Some(id) = id_before_key(line, scheme)? {
         return Ok((id, None));
     }

@@ -75,11 +75,18 @@ pub(super) fn text_at(text: Text<'_>, range: Range<usize>) -> Result<&str, Recor
 pub(super) struct PlainText<'a> {
     pub text: Text<'a>,
     has_zeros: bool,
+    /// Whether any line break is not of the file's kind. Other programs may end a record there.
+    pub has_other_breaks: bool,
 }
 
 impl<'a> PlainText<'a> {
-    pub fn new(bytes: &'a [u8]) -> Self {
-        Self { text: Text::new(bytes), has_zeros: memchr::memchr(0, bytes).is_some() }
+    pub fn new(bytes: &'a [u8], line_break: u8) -> Self {
+        let has_other_breaks = match line_break {
+            b'\r' => memchr::memchr(b'\n', bytes).is_some(),
+            _ => memchr::memchr_iter(b'\r', bytes).any(|at| bytes.get(at + 1) != Some(&b'\n')),
+        };
+        let has_zeros = memchr::memchr(0, bytes).is_some();
+        Self { text: Text::new(bytes), has_zeros, has_other_breaks }
     }
 
     #[inline(always)]
@@ -89,6 +96,15 @@ impl<'a> PlainText<'a> {
         }
         text_at(self.text, range)
     }
+}
+
+/// Where a line's text ends. A program that writes CRLF through Windows' text mode leaves two CRs.
+#[inline(always)]
+pub(super) fn before_returns(bytes: &[u8], mut line: Range<usize>) -> usize {
+    while line.end > line.start && bytes[line.end - 1] == b'\r' {
+        line.end -= 1;
+    }
+    line.end
 }
 
 /// Refuses the ids, in a table or a list, that show signs of damage.

@@ -8,7 +8,7 @@ use std::{borrow::Cow, ops::Range};
 use super::{
     Body, Record, RecordError,
     header::Header,
-    record::{BadRecord, PlainText, Visitor, check_plain_id, text_at},
+    record::{BadRecord, PlainText, Visitor, before_returns, check_plain_id, text_at},
     source::Chunk,
 };
 use crate::{
@@ -113,7 +113,7 @@ impl<'a> Rows<'a> {
         }
         let has_line_breaks = self.line > line;
         (self.start, self.line) = (bytes.len().min(end + 1), self.line + 1);
-        self.cell_ends.push(end - usize::from(bytes[start..end].ends_with(b"\r")));
+        self.cell_ends.push(before_returns(bytes, start..end));
         let (delimiter, is_unclosed) = (self.quoting.delimiter, self.quoting.inside);
         Some(Row {
             span: start..self.start,
@@ -144,7 +144,7 @@ pub(super) fn read(
     allow_scientific: bool,
     visitor: &mut impl Visitor,
 ) {
-    let (bytes, text) = (chunk.bytes(), PlainText::new(chunk.bytes()));
+    let (bytes, text) = (chunk.bytes(), PlainText::new(chunk.bytes(), line_break));
     let mut rows = Rows::new(bytes, 0, chunk.first_line, header.delimiter, line_break);
     let mut joined = String::new();
     while let Some(row) = rows.next_row() {
@@ -187,6 +187,15 @@ fn identity<'a>(
     let whole = text.record(row.span.clone())?;
     if whole.starts_with('\u{feff}') {
         return Err(RecordError::StrayByteOrderMark);
+    }
+    if text.has_other_breaks {
+        for column in 0..row.cell_count() {
+            let cell = text_at(text.text, row.cell(column))?;
+            if cell.contains(['\r', '\n']) && !(cell.starts_with('"') && cell_text(cell).is_some())
+            {
+                return Err(RecordError::StrayLineBreak);
+            }
+        }
     }
     if row.cell_count() != header.names.len() {
         return Err(RecordError::Ragged { found: row.cell_count(), expected: header.names.len() });

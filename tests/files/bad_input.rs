@@ -14,7 +14,7 @@ const ROW: &str = "2,y«,2»\n";
 const ACTION: &str = "{\"index\":{\"_id\":1}}\n{\"n\":1«1»}\n";
 const HIT: &str = "{\"_id\":1,\"_source\":{\"n\":1«1»}}\n";
 
-const CASES: [Case; 19] = [
+const CASES: [Case; 21] = [
     ("a.ndjson", ONE, b"{\"id\":3,\"a\":\"cut sh\n", TWO, 2, "invalid JSON"),
     ("a.ndjson", "", b"{\"id\":3,}\n", TWO, 1, "invalid JSON"),
     ("a.ndjson", ONE, b"{\"id\":3,\"a\":[01]}\n", TWO, 2, "invalid JSON"),
@@ -30,6 +30,8 @@ const CASES: [Case; 19] = [
     ("a.csv", HEADER, b",a\n", ROW, 3, "is empty"),
     ("a.csv", HEADER, b"3,\xff\n", ROW, 3, "invalid UTF-8"),
     ("a.csv", HEADER, b"id,n\n", ROW, 3, "the header occurs again"),
+    ("a.csv", HEADER, b"3\r4,a\n", ROW, 3, "a line break of another kind"),
+    ("a.txt", "1«\t1»\n", b"3\r4\n", "2«\t2»\n", 2, "a line break of another kind"),
     ("a.txt", "1«\t1»\n", b"a\0b\n", "2«\t2»\n", 2, "zero byte"),
     ("a.ndjson", ACTION, b"{\"index\":{\"_id\":3}}\n", "", 3, "no document line"),
     ("a.ndjson", ACTION, b"{\"index\":{\"_id\":3}}\n{\"n\":}\n", "", 4, "invalid JSON"),

@@ -127,3 +127,14 @@ fn an_empty_input_says_so() {
         folder.run(&["report", "a.json", "--check"]).ends(2, &["no ids"]);
     }
 }
+
+#[test]
+fn a_doubled_carriage_return_is_no_part_of_an_id() {
+    for (name, text) in [
+        ("a.csv", "n,id«=,tiebreak,tiebreak2»\r\r\n\"x\ry\",1«,1»\r\r\nz,2«,2»\r\r\n"),
+        ("a.txt", "1«\t1»\r\r\n2«\t2»\r\r\n"),
+    ] {
+        let text = Template(text);
+        assert_eq!(stamp(name, text.input(), &[]).ends(0, &[]).text(), text.output());
+    }
+}
