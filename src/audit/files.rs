@@ -10,11 +10,9 @@ use crate::{
     Inputs,
     paging::{
         Error, FileView, Result, Search,
-        file::{Document, Gather, sort_key_to_json},
+        file::{Document, Gather, HEAD_BYTES, head, sort_key_to_json},
     },
 };
-
-const HEAD_BYTES: usize = 16;
 
 /// Up to this many groups, those that recur in several chunks are joined only at the end.
 const JOIN_FROM_GROUPS: usize = 1 << 20;
@@ -34,7 +32,6 @@ pub struct FileAudit {
     pub fix: Option<Fix>,
 }
 
-/// No sort key starts another, so the zeros that fill a short one's head change no order.
 struct Group {
     head: [u64; 2],
     tail: Box<[u8]>,
@@ -43,11 +40,7 @@ struct Group {
 
 impl Group {
     fn new(key: &[u8]) -> Self {
-        let (start, tail) = key.split_at(key.len().min(HEAD_BYTES));
-        let mut bytes = [0; HEAD_BYTES];
-        bytes[..start.len()].copy_from_slice(start);
-        let head = u128::from_be_bytes(bytes);
-        Self { head: [(head >> 64) as u64, head as u64], tail: tail.into(), documents: 1 }
+        Self { head: head(key), tail: key[key.len().min(HEAD_BYTES)..].into(), documents: 1 }
     }
 
     fn compare(&self, other: &Self) -> Ordering {

@@ -12,7 +12,7 @@ use super::{
     source::Chunk,
 };
 use crate::{
-    bytes::{Offsets, is_blank},
+    bytes::{BLOCK, Block, is_blank},
     key::{IdError, push_identity_part},
 };
 
@@ -71,22 +71,27 @@ impl Row<'_> {
     }
 }
 
+/// Cells past this many are not told apart, so that a line of commas cannot fill memory.
+const MOST_CELLS: usize = 1 << 20;
+
 pub(super) struct Rows<'a> {
     bytes: &'a [u8],
-    marks: Offsets<'a, 3>,
+    next_block: usize,
+    /// A bit for each delimiter of the last block that is still to be passed.
+    delimiters: u64,
+    /// The same for quotes and line breaks.
+    stops: u64,
     quoting: Quoting,
     start: usize,
     line: u64,
+    /// It is kept longer than any row has needed.
     cell_ends: Vec<usize>,
-    /// Cells past this many are not told apart, so that a line of commas cannot fill memory.
-    most_cells: usize,
 }
 
 impl<'a> Rows<'a> {
     pub fn new(bytes: &'a [u8], start: usize, line: u64, delimiter: u8, line_break: u8) -> Self {
-        let marks = Offsets::new(bytes, start, [delimiter, b'"', line_break]);
-        let quoting = Quoting::new(delimiter, line_break);
-        Self { bytes, marks, quoting, start, line, cell_ends: Vec::new(), most_cells: 1 << 20 }
+        let (quoting, cell_ends) = (Quoting::new(delimiter, line_break), vec![0; 2 * BLOCK]);
+        Self { bytes, next_block: start, delimiters: 0, stops: 0, quoting, start, line, cell_ends }
     }
 
     #[inline(always)]
@@ -95,34 +100,61 @@ impl<'a> Rows<'a> {
         if start >= bytes.len() {
             return None;
         }
-        self.cell_ends.clear();
-        let mut end = bytes.len();
-        for at in &mut self.marks {
-            if bytes[at] == self.quoting.delimiter {
-                if !self.quoting.inside && self.cell_ends.len() < self.most_cells {
-                    self.cell_ends.push(at);
-                }
-            } else if bytes[at] == b'"' {
+        let mut cells = 0;
+        let end = loop {
+            let before_stop = self.stops.wrapping_sub(1) & !self.stops;
+            let outside = if self.quoting.inside { 0 } else { before_stop };
+            cells = self.end_cells(cells, self.delimiters & outside);
+            self.delimiters &= !before_stop;
+            if self.stops == 0 {
+                let Some(rest @ [_, ..]) = bytes.get(self.next_block..) else { break bytes.len() };
+                let block = Block::load(rest);
+                self.delimiters = block.any_of([self.quoting.delimiter]);
+                self.stops = block.any_of([b'"', self.quoting.line_break]);
+                self.next_block += BLOCK;
+                continue;
+            }
+            let at = self.next_block - BLOCK + self.stops.trailing_zeros() as usize;
+            self.stops &= self.stops - 1;
+            if bytes[at] == b'"' {
                 self.quoting.pass_quote(bytes, at);
             } else if self.quoting.inside {
                 self.line += 1;
             } else {
-                end = at;
-                break;
+                break at;
             }
-        }
+        };
         let has_line_breaks = self.line > line;
         (self.start, self.line) = (bytes.len().min(end + 1), self.line + 1);
-        self.cell_ends.push(before_returns(bytes, start..end));
+        self.cell_ends[cells] = before_returns(bytes, start..end);
         let (delimiter, is_unclosed) = (self.quoting.delimiter, self.quoting.inside);
         Some(Row {
             span: start..self.start,
             line,
             delimiter,
-            cell_ends: &self.cell_ends,
+            cell_ends: &self.cell_ends[..=cells],
             is_unclosed,
             has_line_breaks,
         })
+    }
+
+    /// Ends a cell at each of these bits of the last block, and gives the new number of cells.
+    /// Writing several whether or not they are there spares a branch that cannot be predicted.
+    #[inline(always)]
+    fn end_cells(&mut self, mut cells: usize, mut bits: u64) -> usize {
+        const AT_ONCE: usize = 6;
+        if self.cell_ends.len() < cells + 2 * BLOCK {
+            self.cell_ends.resize(cells + 3 * BLOCK, 0);
+        }
+        let block = self.next_block.wrapping_sub(BLOCK);
+        while bits != 0 {
+            for end in &mut self.cell_ends[cells..][..AT_ONCE] {
+                *end = block + bits.trailing_zeros() as usize;
+                cells += usize::from(bits != 0);
+                bits &= bits.wrapping_sub(1);
+            }
+        }
+        cells.min(MOST_CELLS)
     }
 }
 

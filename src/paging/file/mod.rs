@@ -11,7 +11,7 @@ mod value;
 pub(crate) use document::Document;
 pub(crate) use scan::Gather;
 pub use sorted::FileSource;
-pub(crate) use value::to_json as sort_key_to_json;
+pub(crate) use value::{HEAD_BYTES, head, to_json as sort_key_to_json};
 
 use super::{Binding, Error, Fetch, Page, Query, Result, Seek, Sort, Source};
 use crate::{Inputs, Scheme};

@@ -9,7 +9,7 @@ use rayon::slice::ParallelSliceMut;
 use serde_json::value::RawValue;
 use tempfile::{SpooledData, SpooledTempFile};
 
-use super::{Document, FileView, Gather};
+use super::{Document, FileView, Gather, value};
 use crate::{
     Inputs, Scheme,
     file_at::read_at,
@@ -45,6 +45,8 @@ type Address = (String, Option<String>, Option<String>);
 struct Entry {
     /// The sort values and the key.
     place: Box<[u8]>,
+    /// The start of the place, which decides most comparisons without a look at the rest.
+    head: [u64; 2],
     /// How many earlier documents have the same place.
     copy: u32,
     /// Where the spool has a JSON array of the id, the index and the routing, and then the document.
@@ -151,6 +153,7 @@ impl FileSource {
                     ((address_end - place_end) as u32, (end - address_end) as u32);
                 entries.push(Entry {
                     place: place.into(),
+                    head: value::head(place),
                     copy: 0,
                     start: spooled,
                     address_bytes,
@@ -163,9 +166,11 @@ impl FileSource {
             Ok::<(), Error>(())
         })?;
         entries.par_sort_unstable_by(|one, other| {
-            (&one.place, one.start).cmp(&(&other.place, other.start))
+            (one.head, &one.place, one.start).cmp(&(other.head, &other.place, other.start))
         });
-        for copies in entries.chunk_by_mut(|one, other| one.place == other.place) {
+        for copies in
+            entries.chunk_by_mut(|one, other| one.head == other.head && one.place == other.place)
+        {
             copies.iter_mut().zip(0..).for_each(|(entry, copy)| entry.copy = copy);
         }
         let spool =
