@@ -83,6 +83,7 @@ impl Servers {
     fn can_run(&self, command: &str) -> bool {
         (self.cluster.is_some() || !command.contains(CLUSTER))
             && (self.mongodb.is_some() || !command.contains(MONGODB))
+            && (!command.contains("jq ") || Command::new("jq").arg("--version").output().is_ok())
     }
 
     fn live(&self, command: &str) -> String {
@@ -106,7 +107,7 @@ impl Servers {
 fn faults(page: &Path, servers: &Servers) -> Vec<String> {
     let mut examples = examples(&fs::read_to_string(page).unwrap());
     if let Some(first) = examples.iter().position(|example| !servers.can_run(&example.command)) {
-        let message = format!("the examples of {} that need a server", page.display());
+        let message = format!("the examples of {} that need a server or jq", page.display());
         assert!(env::var("CI").as_deref() != Ok("true"), "CI may not skip {message}");
         io::stderr().write_all(format!("SKIPPED: {message}\n").as_bytes()).unwrap();
         examples.truncate(first);
