@@ -4,11 +4,12 @@
 
 use tiebreak::{Enricher, Input};
 
+/// The rows that have text in their own three cells.
 fn rows(table: &[u8]) -> Vec<Vec<String>> {
     let reader = csv::ReaderBuilder::new().flexible(true).from_reader(table);
     let rows = reader.into_records().map(|row| row.unwrap().iter().map(str::to_owned).collect());
     let has_text = |cell: &String| !cell.trim_matches([' ', '\t', '\r', '\n']).is_empty();
-    rows.filter(|row: &Vec<String>| row.iter().any(has_text)).collect()
+    rows.filter(|row: &Vec<String>| row.iter().take(3).any(has_text)).collect()
 }
 
 libfuzzer_sys::fuzz_target!(|body: &[u8]| {
