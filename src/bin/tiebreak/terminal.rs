@@ -32,11 +32,19 @@ pub fn print(data: impl Display) -> anyhow::Result<()> {
 
 /// JSON may hold the controls from DEL on as they are, and a terminal would act on them.
 fn with_json_escapes(text: &str) -> String {
+    json_escaped(text, |character| character >= '\x7f' && is_hidden(character))
+}
+
+/// `text` with JSON's escapes in place of the chosen characters.
+pub fn json_escaped(text: &str, is_chosen: impl Fn(char) -> bool) -> String {
     let mut shown = String::new();
     for character in text.chars() {
-        match character >= '\x7f' && is_hidden(character) {
-            true => shown += &format!("\\u{:04x}", u32::from(character)),
-            false => shown.push(character),
+        if is_chosen(character) {
+            let mut units = [0; 2];
+            let units = character.encode_utf16(&mut units).iter();
+            shown.extend(units.map(|unit| format!("\\u{unit:04x}")));
+        } else {
+            shown.push(character);
         }
     }
     shown

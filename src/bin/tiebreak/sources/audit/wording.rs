@@ -11,7 +11,7 @@ use tiebreak::{
     text::{counted, grouped, quoted},
 };
 
-use crate::terminal::is_hidden;
+use crate::terminal::{is_hidden, json_escaped};
 
 /// The most characters of a group's values that are shown.
 const SHOWN_CHARACTERS: usize = 120;
@@ -163,13 +163,5 @@ pub fn collection(
 
 /// `text` with JSON's escapes for what could drive a terminal or pass for other text.
 fn shown(text: &str) -> String {
-    let escaped = |character: char| match is_hidden(character) {
-        true => character
-            .encode_utf16(&mut [0; 2])
-            .iter()
-            .map(|unit| format!("\\u{unit:04x}"))
-            .collect(),
-        false => character.to_string(),
-    };
-    text.chars().map(escaped).collect()
+    json_escaped(text, is_hidden)
 }
