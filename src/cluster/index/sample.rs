@@ -64,8 +64,11 @@ pub(in crate::cluster) fn check_id_fields(
     scheme: &Scheme,
     record: &SchemeRecord,
 ) -> Result<()> {
-    for field in record.id.iter().filter(|&field| field != "_id") {
+    let fields: Vec<_> = record.id.iter().filter(|&field| field != "_id").collect();
+    if !fields.is_empty() {
         client.refresh_if_allowed(&target.name)?;
+    }
+    for field in fields {
         let identity = HitIdentity::new(scheme, std::slice::from_ref(field))?;
         let mut fields_seen = None;
         let mut has_field = |hit: &Hit<'_>| match identity.of(hit) {
