@@ -38,9 +38,14 @@ impl Filter {
             ("match_none", _) => Some(Self::AtLeast(1, Vec::new())),
             ("bool", Value::Object(parts)) => Some(Self::boolean(parts, names)?),
             ("exists", _) => body["field"].as_str().map(|name| Self::Exists(number(names, name))),
-            ("ids", _) => body["values"].as_array().and_then(|ids| Self::one_of(names, "_id", ids)),
-            ("term" | "terms" | "prefix" | "range" | "bool", _) => only_member(body)
-                .and_then(|(name, operand)| Self::comparison(kind, names, name, operand)),
+            ("ids", _) => body["values"]
+                .as_array()
+                .and_then(|ids| Self::one_of(number(names, "_id"), "_id", ids)),
+            ("term" | "terms" | "prefix" | "range" | "bool", _) => {
+                only_member(body).and_then(|(name, operand)| {
+                    Self::comparison(kind, number(names, name), name, operand)
+                })
+            }
             _ => {
                 return Err(Error::BadQuery(format!(
                     "uses {}, which needs a server; a file takes bool, term, terms, range, prefix, exists and ids",
@@ -75,19 +80,13 @@ impl Filter {
         Ok(Self::All(required))
     }
 
-    fn comparison(
-        kind: &str,
-        names: &mut Vec<String>,
-        name: &str,
-        operand: &Value,
-    ) -> Option<Self> {
-        let field = number(names, name);
+    fn comparison(kind: &str, field: usize, name: &str, operand: &Value) -> Option<Self> {
         let bare = only_member(operand)
             .filter(|(name, _)| *name == "value")
             .map_or(operand, |(_, inner)| inner);
         match kind {
-            "term" => Self::one_of(names, name, std::slice::from_ref(bare)),
-            "terms" => Self::one_of(names, name, operand.as_array()?),
+            "term" => Self::one_of(field, name, std::slice::from_ref(bare)),
+            "terms" => Self::one_of(field, name, operand.as_array()?),
             "prefix" => {
                 let mut start = Operand::new(bare)?.text;
                 start.pop();
@@ -119,8 +118,8 @@ impl Filter {
         }
     }
 
-    fn one_of(names: &mut Vec<String>, name: &str, operands: &[Value]) -> Option<Self> {
-        let (field, mut wanted, mut periods) = (number(names, name), Vec::new(), Vec::new());
+    fn one_of(field: usize, name: &str, operands: &[Value]) -> Option<Self> {
+        let (mut wanted, mut periods) = (Vec::new(), Vec::new());
         for operand in operands {
             let Operand { text, typed, period, .. } = Operand::new(operand)?;
             wanted.extend([text].into_iter().chain(typed));
