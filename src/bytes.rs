@@ -36,8 +36,8 @@ impl Block {
     }
 }
 
-/// The offsets of every byte that is among `wanted`. Where those are dense, as the delimiters of a
-/// table are, this is several times faster than one search for each.
+/// The offsets of every byte that is among `wanted`. Where those are dense, as the line breaks of a
+/// list are, this is several times faster than one search for each.
 pub(crate) struct Offsets<'a, const N: usize> {
     bytes: &'a [u8],
     wanted: [u8; N],

@@ -118,7 +118,6 @@ impl<'a> IndexExport<'a> {
             None => matches!(to, Destination::Resumable(_)),
             Some(strategy) => strategy == Strategy::KeyRanges,
         };
-        // With no match, no key is lacking, and any other way will do.
         if wants_keys {
             if let Some(field) = self.source.search.unstable_field() {
                 self.give_up_keys(
@@ -128,6 +127,7 @@ impl<'a> IndexExport<'a> {
             } else if self.source.has_lasting_order()? {
                 return keys::export(self.source, self.part, export, to);
             } else if self.source.count_in(None)? > 0 {
+                // With no match no key is lacking, and any other way will do.
                 self.give_up_keys(export, unstamped("key ranges and resuming go by the key"))?;
             }
         }
