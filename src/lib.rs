@@ -21,6 +21,7 @@ pub mod cluster;
 pub mod datasets;
 pub mod enricher;
 pub mod export;
+mod file;
 mod file_at;
 pub mod hashers;
 pub mod input;
@@ -33,6 +34,7 @@ pub mod mongo;
 mod output;
 pub mod paging;
 mod parallel;
+mod search;
 // Public only for the command, which is a crate of its own.
 #[doc(hidden)]
 pub mod text;

@@ -1,5 +1,7 @@
 //! Users' text and numbers, made fit for messages.
 
+use unicode_properties::{GeneralCategoryGroup, UnicodeGeneralCategory};
+
 /// The most characters of a user's text that a message shows.
 const SHOWN_CHARACTERS: usize = 200;
 
@@ -9,16 +11,38 @@ const SHOWN_CHARACTERS: usize = 200;
 /// ```
 /// assert_eq!(tiebreak::text::quoted("a\u{1b}[2J\u{202e}"), r#""a\u{1b}[2J\u{202e}""#);
 /// assert_eq!(tiebreak::text::quoted("d'Alene दिल्ली"), "\"d'Alene दिल्ली\"");
+/// assert_eq!(tiebreak::text::quoted("\u{301}a\u{fe0f}"), r#""\u{301}a\u{fe0f}""#);
 /// ```
 pub fn quoted(text: &str) -> String {
-    // Unlike `{:?}`, this leaves the combining marks of scripts such as Devanagari readable.
-    let escaped = |text: &str| text.escape_debug().to_string().replace(r"\'", "'");
     match text.char_indices().nth(SHOWN_CHARACTERS) {
         None => format!("\"{}\"", escaped(text)),
         Some((end, _)) => {
             format!("\"{}\"… ({} bytes)", escaped(&text[..end]), grouped(text.len() as u64))
         }
     }
+}
+
+fn escaped(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for (offset, character) in text.char_indices() {
+        // A mark at the very start would combine with the opening quote.
+        if character == '\'' || (offset > 0 && is_visible_mark(character)) {
+            shown.push(character);
+        } else {
+            shown.extend(character.escape_debug());
+        }
+    }
+    shown
+}
+
+/// Rust escapes every combining mark, which would make scripts such as Devanagari unreadable.
+fn is_visible_mark(character: char) -> bool {
+    // The grapheme joiner, Khmer's inherent vowels and the variation selectors draw nothing.
+    let is_invisible = matches!(
+        character,
+        '\u{34f}' | '\u{17b4}' | '\u{17b5}' | '\u{180b}'..='\u{180f}' | '\u{fe00}'..='\u{fe0f}' | '\u{e0100}'..='\u{e01ef}'
+    );
+    character.general_category_group() == GeneralCategoryGroup::Mark && !is_invisible
 }
 
 /// `what` is the plural noun for the names.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::spill::{Blob, Room, SpillError, Store};
-use crate::parallel::{self, Filled};
+use crate::{parallel, parallel::Filled};
 
 pub(super) struct Buckets<const ENTRY: usize> {
     store: Store,

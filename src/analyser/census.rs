@@ -16,12 +16,14 @@ use super::{
     CollidingId, Collision, Limits, RepeatedId,
     buckets::for_each_job,
     groups::{Entry, Grouping, Questions, Tally},
-    id_log::{self, Block, IdBatch, IdLog, Position},
+    id_log,
+    id_log::{Block, IdBatch, IdLog, Position},
     marks::{BlockBits, Marking, Marks},
-    sieve::{self, Sieve},
+    sieve,
+    sieve::Sieve,
     spill::{Room, SpillError},
 };
-use crate::hashers::{self, Hasher};
+use crate::{hashers, hashers::Hasher};
 
 /// Takes the ids as they are read.
 pub(super) struct Intake {

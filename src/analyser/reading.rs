@@ -9,9 +9,11 @@ use super::{
     sieve,
 };
 use crate::{
-    hashers::{self, Hasher},
+    hashers,
+    hashers::Hasher,
     input::{Form, Record, RecordError, Sink, Worker},
-    parallel::{self, Filled},
+    parallel,
+    parallel::Filled,
 };
 
 /// Lengths from here on count as one for the median.

@@ -12,7 +12,8 @@ use std::{
 
 use crate::{
     file_at::{read_at, write_at},
-    parallel::{self, lock},
+    parallel,
+    parallel::lock,
 };
 
 /// The most that the analyser takes unasked.
@@ -123,7 +124,7 @@ impl Room {
     fn reserve(&self, bytes: usize) -> bool {
         let storable = self.storable.load(Relaxed);
         self.stored
-            .fetch_update(Relaxed, Relaxed, |stored| {
+            .try_update(Relaxed, Relaxed, |stored| {
                 Some(stored + bytes).filter(|&sum| sum <= storable)
             })
             .is_ok()

@@ -12,8 +12,8 @@ use super::{
     marks::Marks,
 };
 use crate::{
-    Layout,
-    hashers::{self, Builtin, Hasher},
+    Layout, hashers,
+    hashers::{Builtin, Hasher},
 };
 
 /// The highest odds of any collision that count as safe.

@@ -8,10 +8,8 @@ use serde::Serialize;
 use super::{Audit, Auditor, Fix};
 use crate::{
     Inputs,
-    paging::{
-        Error, FileView, Result, Search,
-        file::{Document, Gather, HEAD_BYTES, head, sort_key_to_json},
-    },
+    file::{Document, Gather, HEAD_BYTES, head, sort_key_to_json},
+    paging::{Error, FileView, Result, Search},
 };
 
 /// Up to this many groups, those that recur in several chunks are joined only at the end.

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::paging::{Search, search::is_built_in};
+use crate::{paging::Search, search::is_built_in};
 
 /// A sort with the key appended. It is safe once every document has a key and no id repeats.
 #[derive(Clone, Debug, Serialize)]

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 
 use super::{Client, Product, Reply, Request, Result};
-use crate::paging::search::reply::{Shards, shortfall};
+use crate::search::reply::{Shards, shortfall};
 
 /// The reply to a search or a scroll.
 #[derive(Deserialize)]

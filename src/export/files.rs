@@ -3,10 +3,8 @@
 use super::{Chunk, Destination, Error, Event, Export, Exported, Lines, Output, Result, reconcile};
 use crate::{
     Inputs,
-    paging::{
-        FileView, Source,
-        file::{Document, Gather},
-    },
+    file::{Document, Gather},
+    paging::{FileView, Source},
 };
 
 impl Lines {

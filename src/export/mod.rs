@@ -33,7 +33,8 @@ pub use lines::Lines;
 pub(crate) use output::Output;
 
 use crate::{
-    paging::{self, Cursor, Direction, Source},
+    paging,
+    paging::{Cursor, Direction, Source},
     text::{counted, grouped, quoted},
 };
 

@@ -12,8 +12,10 @@ use super::{
     source::Chunk,
 };
 use crate::{
-    bytes::{self, Text, skip_space},
-    json::{self, Member, Watch},
+    bytes,
+    bytes::{Text, skip_space},
+    json,
+    json::{Member, Watch},
     key::identity_of_valid_json,
 };
 

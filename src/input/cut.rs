@@ -97,16 +97,16 @@ impl Nesting {
     fn pass(&mut self, bytes: &[u8], offset: usize, cut: &mut Option<usize>) {
         let block = Block::load(bytes);
         let mut escaped = u64::from(std::mem::take(&mut self.escaping));
-        let mut backslashes = block.any_of([b'\\']) & !escaped;
+        let mut backslashes = block.any_of(*b"\\") & !escaped;
         while backslashes != 0 {
-            let first = backslashes & backslashes.wrapping_neg();
+            let first = backslashes.isolate_lowest_one();
             self.escaping = first == 1 << 63;
             escaped |= first << 1;
             backslashes &= !(first | escaped);
         }
 
         // Each bit becomes the parity of the quotes up to it.
-        let quotes = block.any_of([b'"']) & !escaped;
+        let quotes = block.any_of(*b"\"") & !escaped;
         let strings =
             [1, 2, 4, 8, 16, 32].iter().fold(quotes, |bits, shift| bits ^ (bits << shift))
                 ^ self.in_string;

@@ -1,14 +1,14 @@
 //! Telling an input's shape from its name and its first lines.
 
 use super::{
-    Format, Framing, InputError, InputErrorKind, Shape,
-    header::{self, DELIMITERS, Search},
+    Format, Framing, InputError, InputErrorKind, Shape, header,
+    header::{DELIMITERS, Search},
     list,
     options::Hints,
 };
 use crate::{
-    Scheme,
-    bytes::{self, is_blank, skip_space},
+    Scheme, bytes,
+    bytes::{is_blank, skip_space},
     json::Scanner,
 };
 

@@ -6,7 +6,8 @@ use super::{MAX_RECORD_BYTES, RecordError, record::text_at};
 use crate::{
     Scheme,
     bytes::{Text, skip_space},
-    json::{self, Expected, Fault, Member, Scanner, Watch},
+    json,
+    json::{Expected, Fault, Member, Scanner, Watch},
     key::{DEFAULT_ID_FIELDS, identity_of_valid_json, push_identity_part},
 };
 

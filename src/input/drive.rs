@@ -8,10 +8,7 @@ use super::{
     slot::{Parser, Slot},
     source::Source,
 };
-use crate::{
-    Scheme,
-    parallel::{self, Filled},
-};
+use crate::{Scheme, parallel, parallel::Filled};
 
 /// The part of a job that runs on all cores, turning the records of a chunk into a batch.
 pub(crate) trait Worker: Sync {

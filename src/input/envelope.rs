@@ -1,7 +1,7 @@
 //! Telling documents from hits and bulk lines, and which field is the id, by the first objects.
 
 use super::{Format, Framing, Shape, bulk, default_id_field, detect::Reading};
-use crate::json::{self, Scanner};
+use crate::{json, json::Scanner};
 
 pub(super) struct FirstObjects {
     framing: Framing,

@@ -9,7 +9,8 @@ use super::{
     source::Chunk,
 };
 use crate::{
-    bytes::{self, Text},
+    bytes,
+    bytes::Text,
     json::{Expected, Fault, Member, Scanner, Watch},
 };
 

@@ -8,8 +8,10 @@ use std::{
 use super::{
     Event, Form, Input, InputError, InputErrorKind, RecordError, Shape,
     cut::Cutter,
-    decode::{self, Reader},
-    detect::{self, Detected, Reading},
+    decode,
+    decode::Reader,
+    detect,
+    detect::{Detected, Reading},
     envelope::FirstObjects,
     options::{Observer, Origin},
 };

@@ -3,7 +3,10 @@
 use std::{fmt, sync::Arc};
 
 use super::{Key, Layout};
-use crate::hashers::{self, Builtin, Hasher};
+use crate::{
+    hashers,
+    hashers::{Builtin, Hasher},
+};
 
 /// The version of the key format that this release writes.
 pub const FORMAT_VERSION: u32 = 1;

@@ -20,22 +20,22 @@
 
 mod cursor;
 mod error;
-pub(crate) mod file;
 mod numbers;
 mod pager;
 mod query;
-pub(crate) mod search;
 mod sort;
 pub(crate) mod source;
 
+pub use crate::{
+    file::{FileSource, FileView},
+    search::{Answer, Search, SearchRequest, TieOrder},
+};
 pub use cursor::{Binding, Cursor, Direction, Position};
 pub use error::{Error, Result};
-pub use file::{FileSource, FileView};
 pub use numbers::{
     Accuracy, KeySlices, Nearby, NumberError, NumberedPage, PageIndex, Revision, Total,
 };
 pub use pager::{Page, Pager, Seek, Walk};
 pub use query::Query;
-pub use search::{Answer, Search, SearchRequest, TieOrder};
 pub use sort::{Order, Sort, SortField};
 pub use source::{Batch, Fetch, Hit, Source};

@@ -16,7 +16,7 @@ pub enum Seek<'a> {
 }
 
 impl Seek<'_> {
-    pub(super) fn cursor(self, binding: Binding) -> Result<Cursor> {
+    pub(crate) fn cursor(self, binding: Binding) -> Result<Cursor> {
         match self {
             Self::First => Ok(Cursor::start(binding, Direction::Forward)),
             Self::Last => Ok(Cursor::start(binding, Direction::Backward)),
@@ -39,7 +39,7 @@ pub struct Page {
 
 impl Page {
     /// The page that `batch` makes as the answer to `cursor`.
-    pub(super) fn new(cursor: &Cursor, batch: Batch) -> Self {
+    pub(crate) fn new(cursor: &Cursor, batch: Batch) -> Self {
         let onward = batch.onward(cursor);
         let Batch { mut hits, context, .. } = batch;
         // If all beyond the cursor was deleted, the way back starts at the source's end.

@@ -9,7 +9,7 @@ use crate::support::{Process, Site, each_server, eventually, free_port, load, nu
 
 /// Under `/search` it wants a password, under `/mutual` a certificate; `/small` takes 2 KB a request.
 const CONFIGURATION: &str = "
-    daemon off; master_process off; pid nginx.pid; error_log error.log;
+    user USER; daemon off; master_process off; pid nginx.pid; error_log error.log;
     events {}
     http {
         access_log off;
@@ -48,6 +48,7 @@ impl Nginx {
             let port = free_port();
             let configuration =
                 CONFIGURATION.replace("PORT", &port.to_string()).replace("SERVER", &site.server);
+            let configuration = configuration.replace("USER", &own_user_and_group());
             fs::write(path.join("nginx.conf"), configuration).unwrap();
             let mut process = Process::start(
                 Command::new(program).args(["-e", "error.log", "-c", "nginx.conf", "-p"]).arg(path),
@@ -72,6 +73,12 @@ impl Nginx {
     fn url(&self, prefix: &str, site: &Site) -> String {
         format!("https://127.0.0.1:{}/{prefix}/{}", self.port, site.name)
     }
+}
+
+/// As root, nginx looks up its default user and group, and not every system has those.
+fn own_user_and_group() -> String {
+    let name = |flag| String::from_utf8(Command::new("id").arg(flag).output().unwrap().stdout);
+    format!("{} {}", name("-un").unwrap().trim(), name("-gn").unwrap().trim())
 }
 
 fn certificate(folder: &Path, name: &str, options: &str) {

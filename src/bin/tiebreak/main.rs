@@ -1,56 +1,22 @@
 //! The `tiebreak` command: parses arguments, calls the library and prints.
 
-mod bench;
-mod cluster;
+mod commands;
 mod files;
-mod findings;
 mod flags;
-mod generate;
-mod hash;
 #[cfg(test)]
 mod help_tests;
 mod html;
-mod interrupt;
-mod manual;
-mod passwords;
-mod progress;
-mod reading;
-mod report;
-mod sources;
-mod stamp;
-mod terminal;
+mod ui;
 
 use std::process::ExitCode;
 
 use clap::Parser;
 
+use self::{commands::Command, ui::terminal};
+
 /// It takes memory in huge pages, which spares the analyser most of its page faults.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
-/// Persistent, unique sort keys, so that search_after skips no document.
-///
-/// Data goes to stdout and all else to stderr. Exit 0: fine. Exit 1: a finding, such as a repeated
-/// id. Exit 2: the job could not be done.
-#[derive(Parser)]
-#[command(
-    version,
-    max_term_width = 100,
-    after_help = "Examples:\n  tiebreak audit orders.ndjson --sort created_at\n  tiebreak load orders.ndjson --to http://localhost:9200/orders\n  tiebreak page http://localhost:9200/orders --sort created_at"
-)]
-enum Command {
-    Stamp(stamp::Args),
-    Report(Box<report::Args>),
-    #[command(flatten)]
-    Sources(sources::Command),
-    Hash(hash::Args),
-    #[command(flatten)]
-    Cluster(cluster::Command),
-    Bench(Box<bench::Args>),
-    Generate(generate::Args),
-    #[command(flatten)]
-    Manual(manual::Command),
-}
 
 /// How a command that did its job ended.
 enum Outcome {
@@ -74,22 +40,12 @@ fn main() -> ExitCode {
         }
         Err(help) => help.exit(),
     };
-    let result = match command {
-        Command::Stamp(args) => stamp::run(args),
-        Command::Report(args) => report::run(*args),
-        Command::Sources(command) => sources::run(command),
-        Command::Hash(args) => hash::run(args),
-        Command::Cluster(command) => cluster::run(command),
-        Command::Bench(args) => bench::run(*args),
-        Command::Generate(args) => generate::run(args),
-        Command::Manual(command) => manual::run(command),
-    };
-    match result {
+    match command.run() {
         Ok(Outcome::Fine) => ExitCode::SUCCESS,
         Ok(Outcome::Finding) => ExitCode::from(1),
         Err(error) if error.is::<terminal::StdoutClosed>() => ExitCode::SUCCESS,
         Err(error) => {
-            terminal::say(format_args!("error: {error:#}"));
+            terminal::say(format_args!("error: {}", ui::advice::explain(&error)));
             ExitCode::from(2)
         }
     }

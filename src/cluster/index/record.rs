@@ -8,7 +8,7 @@ use serde_json::json;
 use super::{Index, Target};
 use crate::{
     Builtin, Layout, Scheme,
-    cluster::{Client, Refusal, Result, install::is_installed},
+    cluster::{Client, Refusal, Result, write::install::is_installed},
     key::FORMAT_VERSION,
     text::quoted,
 };

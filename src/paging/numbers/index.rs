@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::{NumberError, jump::pages_of, staleness::Mark, trail::Trail};
 use crate::paging::{
-    Binding, Cursor,
-    Direction::{self, Backward, Forward},
+    Binding, Cursor, Direction,
+    Direction::{Backward, Forward},
     Position, Result, Source,
 };
 

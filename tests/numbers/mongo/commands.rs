@@ -3,8 +3,10 @@
 use std::fs;
 
 use serde_json::{Value, json};
-use tiebreak::export::{Destination, Event, Export};
-use tiebreak::mongo::driver::bson::{Bson, Document, doc, oid::ObjectId};
+use tiebreak::{
+    export::{Destination, Event, Export},
+    mongo::driver::bson::{Bson, Document, doc, oid::ObjectId},
+};
 
 use super::{Shop, types::mixed};
 use crate::{

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use crate::terminal::is_hidden;
+use crate::ui::terminal::is_hidden;
 
 /// Well-formed HTML or SVG.
 #[derive(Default)]

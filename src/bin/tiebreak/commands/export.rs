@@ -1,0 +1,206 @@
+use std::{
+    io,
+    num::NonZeroUsize,
+    path::{Path, PathBuf},
+    sync::OnceLock,
+};
+
+use anyhow::{anyhow, ensure};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use tiebreak::{
+    cluster::{IndexExport, Part, Strategy},
+    export::{Destination, Error, Event, Export, Exported, Lines},
+    text::{counted, grouped},
+};
+
+use crate::{
+    Outcome, files,
+    flags::source::{Opened, Selection, SourceFlags, as_source},
+    ui::{
+        progress::Progress,
+        terminal::{print, say, stdout_error},
+    },
+};
+
+/// Write every matching document exactly once, or fail
+///
+/// Each line is {"_index","_id","_routing","_source"}, which load reads back. The number of lines is
+/// checked against a separate count.
+#[derive(clap::Args)]
+#[command(
+    mut_arg("paths", as_source),
+    after_help = "Example:\n  tiebreak export http://localhost:9200/orders -o orders.ndjson.zst --resume"
+)]
+pub struct Args {
+    /// Write FILE, whole or not at all; .gz and .zst are compressed [default: stdout]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+
+    #[command(flatten)]
+    selection: Selection,
+
+    /// Write each document alone, without its _id and _index
+    #[arg(long)]
+    source_only: bool,
+
+    /// Keep a checkpoint beside FILE, and go on from it if there is one; give it on the first run too
+    #[arg(long, requires = "output")]
+    resume: bool,
+
+    #[command(flatten)]
+    plan: PlanFlags,
+
+    /// The most documents in a request [default: as many as make 4 MB]
+    #[arg(long, value_name = "N")]
+    batch_size: Option<NonZeroUsize>,
+
+    /// The most requests in flight [default: 4]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=64))]
+    workers: Option<u8>,
+
+    /// Print one JSON object with the counts
+    #[arg(long, requires = "output")]
+    json: bool,
+
+    #[command(flatten)]
+    source: SourceFlags,
+}
+
+/// What only an index has a choice of.
+#[derive(Default, clap::Args)]
+pub struct PlanFlags {
+    /// How to read an index: a point in time, a sliced scroll or key ranges [default: the fastest
+    /// that is safe]
+    #[arg(long, value_parser = PossibleValuesParser::new(Strategy::ALL.map(Strategy::as_str)).try_map(|name| name.parse::<Strategy>()))]
+    strategy: Option<Strategy>,
+
+    /// Only the Ith of N shares of a stamped index, counted from 1
+    #[arg(long, value_name = "I/N")]
+    part: Option<Part>,
+}
+
+pub fn run(args: Args) -> anyhow::Result<Outcome> {
+    let (path, input) = (args.output.as_deref().filter(|&path| path != "-"), &args.source.input);
+    ensure!(
+        path.is_some() || !(args.resume || args.json),
+        "--resume and --json need a file after -o"
+    );
+    let extension = path.and_then(Path::extension).unwrap_or_default().to_ascii_lowercase();
+    ensure!(
+        extension != "csv" && extension != "tsv",
+        "export writes JSON lines, not a table; end the name after -o with .ndjson"
+    );
+    match path {
+        Some(path) => ensure_overwrites_nothing(path, args.resume, &args.source)?,
+        None => files::ensure_stdout_is_no_input(&input.paths)?,
+    }
+    let opened = args.source.open(&args.selection)?;
+    let mut stdout = io::stdout();
+    let to = match path {
+        None => Destination::Writer(&mut stdout),
+        Some(path) if args.resume => Destination::Resumable(path),
+        Some(path) => Destination::File(path),
+    };
+    let export = Export::default()
+        .lines(if args.source_only { Lines::Sources } else { Lines::Hits })
+        .batch_size(args.batch_size.map(NonZeroUsize::get));
+    let export = args.workers.into_iter().map(usize::from).fold(export, Export::workers);
+    let exported =
+        write(&opened, &args.source, &args.plan, export, to).map_err(|error| {
+            match (error.downcast(), path) {
+                (Ok(Error::Write(error)), None) => stdout_error(error),
+                (Ok(Error::Write(error)), Some(path)) => {
+                    anyhow!(error).context(files::cannot_write(path))
+                }
+                (Ok(error), _) => error.into(),
+                (Err(error), _) => error,
+            }
+        })?;
+    say(summary(&exported));
+    if args.json {
+        print(serde_json::to_string(&exported)?)?;
+    }
+    Ok(Outcome::finding_if(exported.has_findings()))
+}
+
+/// An export of a file is not the file, so it may not take its place.
+fn ensure_overwrites_nothing(
+    path: &Path,
+    resume: bool,
+    source: &SourceFlags,
+) -> anyhow::Result<()> {
+    let beside = ["partial", "checkpoint"].map(|extension| path.with_added_extension(extension));
+    let mut written =
+        [path].into_iter().chain(beside.iter().filter(|_| resume).map(PathBuf::as_path));
+    let others = || source.input.paths.iter().chain(&source.input.rejects);
+    ensure!(
+        !written.any(|path| others().any(|other| files::are_same(other, path))),
+        "-o {} would overwrite an input or the rejects; give it another name",
+        path.display()
+    );
+    Ok(())
+}
+
+/// Exports any kind of source, and says on stderr how it goes.
+pub fn write(
+    opened: &Opened,
+    flags: &SourceFlags,
+    plan: &PlanFlags,
+    export: Export<'_>,
+    to: Destination<'_>,
+) -> anyhow::Result<Exported> {
+    let progress = OnceLock::new();
+    let export = export.on_event(move |event| tell(&event, &progress));
+    ensure!(
+        matches!(opened, Opened::Index(_)) || (plan.strategy.is_none() && plan.part.is_none()),
+        "--strategy and --part are for an index"
+    );
+    match opened {
+        Opened::Files(view) => flags.input.read(|inputs| Ok(export.files(view, inputs, to)?)),
+        Opened::Index(source) => {
+            Ok(IndexExport::new(source).strategy(plan.strategy).part(plan.part).run(&export, to)?)
+        }
+        #[cfg(feature = "mongodb")]
+        Opened::Collection(source) => Ok(export.walk(&**source, to)?),
+    }
+}
+
+fn tell(event: &Event<'_>, progress: &OnceLock<Progress>) {
+    match *event {
+        Event::Started { strategy, counted: total, resumed } => {
+            let how = match strategy.parse() {
+                Ok(Strategy::PointInTime) => " from a point in time",
+                Ok(Strategy::Scroll) => " through a scroll",
+                Ok(Strategy::KeyRanges) => " by key ranges",
+                _ => "",
+            };
+            say(format_args!("reading {}{how}", counted(total, "document")));
+            if resumed > 0 {
+                say(format_args!("resuming after {}", counted(resumed, "document")));
+            }
+            progress.get_or_init(|| Progress::documents(total.saturating_sub(resumed)));
+        }
+        Event::Note(note) => say(format_args!("note: {note}")),
+        Event::Written(documents) => {
+            progress.get().into_iter().for_each(|bar| bar.advance(documents))
+        }
+        _ => {}
+    }
+}
+
+fn summary(exported: &Exported) -> String {
+    let check = match exported.strategy {
+        "file" => String::new(),
+        _ if exported.unsettled => concat!(
+            ", but the source was written meanwhile, and a document whose sort values changed may ",
+            "be missing or there twice; for an exact export, leave out --sort"
+        )
+        .to_owned(),
+        _ if exported.documents == exported.counted => ", as counted".to_owned(),
+        _ => format!(
+            "; there were {} at the start, and changes since explain the difference",
+            grouped(exported.counted)
+        ),
+    };
+    format!("exported {}{check}", counted(exported.documents, "document"))
+}

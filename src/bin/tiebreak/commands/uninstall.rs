@@ -1,0 +1,33 @@
+use tiebreak::cluster::Uninstall;
+
+use crate::{
+    Outcome,
+    flags::{connection::ConnectionFlags, write::TemplateFlag},
+    ui::changes::show_changes,
+};
+
+/// Remove the pipeline that install added; the keys and their mapping stay
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  tiebreak uninstall http://localhost:9200/orders")]
+pub struct Args {
+    /// The URL of an index, alias, pattern or data stream
+    index: String,
+
+    /// What to do with the index template behind an alias, a pattern or a data stream
+    #[arg(long, value_name = "USE", value_enum, default_value_t)]
+    template: TemplateFlag,
+
+    /// Change nothing; print the requests
+    #[arg(long)]
+    dry_run: bool,
+
+    #[command(flatten)]
+    connection: ConnectionFlags,
+}
+
+pub fn run(args: Args) -> anyhow::Result<Outcome> {
+    let (client, index) = args.connection.connect(&args.index)?;
+    let uninstall = Uninstall::new(&client, &index).templates(args.template.into());
+    show_changes(&if args.dry_run { uninstall.plan() } else { uninstall.run() }?, args.dry_run)?;
+    Ok(Outcome::Fine)
+}

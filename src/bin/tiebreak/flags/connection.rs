@@ -1,0 +1,197 @@
+//! The flags that say how to reach a cluster.
+
+use std::{
+    env,
+    path::PathBuf,
+    sync::Mutex,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, bail, ensure};
+use tiebreak::cluster::{Address, AwsSigner, Client, ClientBuilder, Credentials, Server};
+
+use crate::ui::terminal::say;
+
+const BETWEEN_RETRY_MESSAGES: Duration = Duration::from_secs(10);
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Connection")]
+pub struct ConnectionFlags {
+    /// The user for Basic authentication [env: TIEBREAK_USER]
+    #[arg(long, value_name = "NAME", group = "credentials")]
+    user: Option<String>,
+
+    /// The user's password; the environment keeps it out of process lists [env: TIEBREAK_PASSWORD]
+    #[arg(long, allow_hyphen_values = true)]
+    password: Option<String>,
+
+    /// An API key, as issued or as ID:KEY [env: TIEBREAK_API_KEY]
+    #[arg(long, value_name = "KEY", group = "credentials", allow_hyphen_values = true)]
+    api_key: Option<String>,
+
+    /// A bearer token [env: TIEBREAK_TOKEN]
+    #[arg(long, group = "credentials", allow_hyphen_values = true)]
+    token: Option<String>,
+
+    /// Sign requests with AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN
+    #[arg(long, group = "credentials")]
+    aws_sigv4: bool,
+
+    /// The region to sign for [default: AWS_REGION, else AWS_DEFAULT_REGION]
+    #[arg(long, value_name = "REGION", requires = "aws_sigv4")]
+    aws_region: Option<String>,
+
+    /// es for a domain, aoss for a serverless collection
+    #[arg(long, value_name = "SERVICE", requires = "aws_sigv4", default_value = "es", value_parser = ["es", "aoss"])]
+    aws_service: String,
+
+    /// An Elastic Cloud deployment; INDEX is then a plain name
+    #[arg(long, value_name = "ID", env = "TIEBREAK_CLOUD_ID", hide_env_values = true)]
+    cloud_id: Option<String>,
+
+    /// Trust the authorities in this PEM file, in place of the public ones
+    #[arg(long, value_name = "FILE", env = "TIEBREAK_CA_CERT")]
+    ca_cert: Option<PathBuf>,
+
+    /// Present the client certificate in this PEM file
+    #[arg(long, value_name = "FILE", env = "TIEBREAK_CLIENT_CERT")]
+    client_cert: Option<PathBuf>,
+
+    /// Its private key [default: in the certificate's file]
+    #[arg(long, value_name = "FILE", env = "TIEBREAK_CLIENT_KEY", requires = "client_cert")]
+    client_key: Option<PathBuf>,
+
+    /// Name the server rather than ask it, as in elasticsearch:8.15 or opensearch:serverless
+    #[arg(long, value_name = "PRODUCT:VERSION", env = "TIEBREAK_SERVER")]
+    server: Option<Server>,
+
+    /// The longest wait for one request
+    #[arg(long, value_name = "SECONDS", default_value_t = ClientBuilder::TIMEOUT.as_secs(), value_parser = clap::value_parser!(u64).range(1..=86_400))]
+    timeout: u64,
+
+    /// How often in a row to try again, waiting from 0.1 up to 10 seconds
+    #[arg(long, value_name = "N", default_value_t = ClientBuilder::RETRIES)]
+    retries: u32,
+
+    /// Compress requests and replies with gzip, for a slow link
+    #[arg(long)]
+    gzip: bool,
+}
+
+impl ConnectionFlags {
+    pub fn has_cloud_id(&self) -> bool {
+        self.cloud_id.is_some()
+    }
+
+    /// Connects to the cluster of an INDEX argument, and gives the index's name too.
+    pub fn connect(&self, index: &str) -> anyhow::Result<(Client, String)> {
+        let (address, name) = match &self.cloud_id {
+            Some(cloud_id) if !index.contains(['/', '@']) => {
+                (Address::from_cloud_id(cloud_id)?, index.to_owned())
+            }
+            _ => Address::with_index(index)?,
+        };
+        let credentials = self.credentials(&address)?;
+        let mut builder = Client::builder(address)
+            .timeout(Duration::from_secs(self.timeout))
+            .retries(self.retries)
+            .compress(self.gzip)
+            .on_retry(retry_reporter());
+        if let Some(credentials) = credentials {
+            builder = builder.credentials(credentials);
+        }
+        if let Some(path) = &self.ca_cert {
+            builder = builder.ca_file(path);
+        }
+        if let Some(path) = &self.client_cert {
+            builder = builder.client_certificate(path, self.client_key.as_ref().unwrap_or(path));
+        }
+        if let Some(server) = self.server {
+            builder = builder.server(server);
+        }
+        Ok((builder.connect()?, name))
+    }
+
+    /// What a MongoDB URL is to take from flags or the environment.
+    #[cfg(feature = "mongodb")]
+    pub fn login_for(&self, url: &str) -> anyhow::Result<tiebreak::mongo::Login> {
+        ensure!(
+            self.api_key.is_none() && self.token.is_none() && !self.aws_sigv4,
+            "MongoDB takes --user and --password, or credentials in its URL"
+        );
+        ensure!(self.client_key.is_none(), "MongoDB takes the key in the file of --client-cert");
+        let in_url = url.split_once("://").and_then(|(_, rest)| Some(rest.split_once('@')?.0));
+        let user =
+            self.user.clone().or_else(|| variable("TIEBREAK_USER").filter(|_| in_url.is_none()));
+        let has_password = self.user.is_none() && in_url.is_some_and(|login| login.contains(':'));
+        let password = self
+            .password
+            .clone()
+            .or_else(|| variable("TIEBREAK_PASSWORD").filter(|_| !has_password));
+        ensure!(
+            user.is_some() || in_url.is_some() || self.password.is_none(),
+            "--password needs --user"
+        );
+        let mut login = tiebreak::mongo::Login::default();
+        (login.user, login.password) = match user.as_deref().and_then(|user| user.split_once(':')) {
+            Some((user, password)) => (Some(user.into()), Some(password.into())),
+            None => (user, password),
+        };
+        (login.ca_file, login.certificate_file) = (self.ca_cert.clone(), self.client_cert.clone());
+        Ok(login)
+    }
+
+    /// Flags come first, then the URL, then the environment.
+    fn credentials(&self, address: &Address) -> anyhow::Result<Option<Credentials>> {
+        let password = self.password.clone().or_else(|| variable("TIEBREAK_PASSWORD"));
+        if self.aws_sigv4 {
+            let signer = AwsSigner::from_env(self.aws_region.as_deref(), &self.aws_service)?;
+            return Ok(Some(Credentials::aws(signer)));
+        }
+        let given = match ([&self.user, &self.api_key, &self.token], address.user()) {
+            ([None, None, None], Some(_))
+                if address.credentials().is_some() && self.password.is_none() =>
+            {
+                return Ok(None);
+            }
+            ([None, None, None], Some(user)) => [Some(user.to_owned()), None, None],
+            ([None, None, None], None) => {
+                ["TIEBREAK_USER", "TIEBREAK_API_KEY", "TIEBREAK_TOKEN"].map(variable)
+            }
+            (flags, _) => flags.map(Option::clone),
+        };
+        ensure!(given[0].is_some() || self.password.is_none(), "--password needs --user");
+        Ok(Some(match given {
+            [None, None, None] => return Ok(None),
+            [Some(user), None, None] => match user.split_once(':') {
+                Some((user, password)) => Credentials::basic(user, password)?,
+                None => {
+                    let password =
+                        password.context("the user has no password; set TIEBREAK_PASSWORD")?;
+                    Credentials::basic(&user, &password)?
+                }
+            },
+            [None, Some(key), None] => Credentials::api_key(&key)?,
+            [None, None, Some(token)] => Credentials::bearer(&token)?,
+            _ => bail!("set only one of TIEBREAK_USER, TIEBREAK_API_KEY and TIEBREAK_TOKEN"),
+        }))
+    }
+}
+
+/// An empty variable counts as unset.
+fn variable(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// Says why the command is waiting, but not for every retry.
+fn retry_reporter() -> impl Fn(&tiebreak::cluster::Error) + Send + Sync {
+    let last = Mutex::new(None::<Instant>);
+    move |error| {
+        if let Ok(mut last) = last.lock()
+            && last.is_none_or(|last| last.elapsed() >= BETWEEN_RETRY_MESSAGES)
+        {
+            *last = Some(Instant::now());
+            say(format_args!("trying again after {error}"));
+        }
+    }
+}

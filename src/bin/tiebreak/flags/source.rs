@@ -1,0 +1,172 @@
+//! The SOURCE argument: telling its kind, and opening it.
+
+use std::{fs, path::PathBuf, time::Duration};
+
+use anyhow::{Context, ensure};
+use tiebreak::{
+    cluster::IndexSource,
+    paging::{FileView, Query, Search, Sort},
+};
+
+use crate::{
+    flags::{IdFlags, connection::ConnectionFlags, input::InputFlags},
+    ui::interrupt::stop_cleanly_on_interrupt,
+};
+
+/// Words the positional argument of [`InputFlags`] as a SOURCE.
+pub fn as_source(paths: clap::Arg) -> clap::Arg {
+    paths.value_name("SOURCE").help(
+        "Files, plain, gzip or zstd; - for standard input; or the URL of an index, alias, pattern or MongoDB database",
+    )
+}
+
+/// Where the documents are.
+#[derive(clap::Args)]
+pub struct SourceFlags {
+    /// The collection, if SOURCE is mongodb://HOST/DATABASE
+    #[arg(long, value_name = "NAME")]
+    collection: Option<String>,
+
+    #[command(flatten)]
+    pub id: IdFlags,
+
+    #[command(flatten)]
+    pub input: InputFlags,
+
+    #[command(flatten)]
+    connection: ConnectionFlags,
+}
+
+/// Which of them are wanted, and in what order.
+#[derive(Default, clap::Args)]
+pub struct Selection {
+    /// The order, as FIELD[:asc|desc], or several separated by commas
+    #[arg(long, value_name = "FIELDS")]
+    pub sort: Option<Sort>,
+
+    /// Only the matches of this query clause or MongoDB filter, given as JSON or as @FILE
+    #[arg(long, value_name = "JSON|@FILE")]
+    query: Option<String>,
+
+    /// A field that is unique and never changes, to end the sort in place of the key
+    #[arg(long, value_name = "FIELD", value_delimiter = ',')]
+    tiebreaker: Vec<String>,
+
+    /// How long a point in time outlives each request [default: 300]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..=86_400))]
+    keep_alive: Option<u64>,
+}
+
+impl Selection {
+    pub fn names_tiebreaker(&self) -> bool {
+        !self.tiebreaker.is_empty()
+    }
+
+    /// Opens these documents of an INDEX. From here on, Ctrl-C frees what the server holds.
+    pub fn open_index(&self, flags: &ConnectionFlags, url: &str) -> anyhow::Result<IndexSource> {
+        let query = self.query()?;
+        let (client, index) = flags.connect(url)?;
+        stop_cleanly_on_interrupt(&client)?;
+        let mut search = Search::new(index, self.sort.clone().unwrap_or_default())
+            .query(query)
+            .keep_alive(self.keep_alive.map_or(Search::KEEP_ALIVE, Duration::from_secs));
+        if self.names_tiebreaker() {
+            search = search.tiebreaker(&self.tiebreaker);
+        }
+        Ok(IndexSource::open(&client, search)?)
+    }
+
+    pub fn query_file(&self) -> Option<PathBuf> {
+        self.query.as_ref()?.strip_prefix('@').map(PathBuf::from)
+    }
+
+    fn query_text(&self) -> anyhow::Result<Option<String>> {
+        let text = |argument: &String| match argument.strip_prefix('@') {
+            Some(path) => fs::read_to_string(path).with_context(|| format!("{path}: cannot read")),
+            None => Ok(argument.clone()),
+        };
+        self.query.as_ref().map(text).transpose()
+    }
+
+    fn query(&self) -> anyhow::Result<Query> {
+        Ok(self.query_text()?.map(|text| text.parse()).transpose()?.unwrap_or_default())
+    }
+}
+
+pub enum Opened {
+    /// They are read with [`InputFlags::read`].
+    Files(FileView),
+    Index(Box<IndexSource>),
+    #[cfg(feature = "mongodb")]
+    Collection(Box<tiebreak::mongo::CollectionSource>),
+}
+
+impl SourceFlags {
+    /// The argument, if it names something on a server. It may hold a password.
+    pub fn remote(&self) -> anyhow::Result<Option<&str>> {
+        let paths = &self.input.paths;
+        let is_cloud_name = |text: &str| {
+            self.connection.has_cloud_id() && text != "-" && !fs::exists(text).unwrap_or(true)
+        };
+        let mut texts = paths.iter().filter_map(|path| path.to_str());
+        let remote = texts.find(|text| text.contains("://") || is_cloud_name(text));
+        ensure!(
+            remote.is_none() || paths.len() == 1,
+            "a URL must be the only source; for several indices, separate their names with commas"
+        );
+        Ok(remote)
+    }
+
+    pub fn open(&self, selection: &Selection) -> anyhow::Result<Opened> {
+        if let Some(url) =
+            self.remote()?.filter(|url| url.starts_with("mongodb") && url.contains("://"))
+        {
+            return self.open_collection(url, selection);
+        }
+        ensure!(
+            self.collection.is_none(),
+            "--collection needs mongodb://HOST/DATABASE as the source"
+        );
+        let Some(url) = self.remote()? else {
+            let (sort, query) = (selection.sort.clone().unwrap_or_default(), selection.query()?);
+            let view = FileView::new(self.file_names(), sort.ending_with(&selection.tiebreaker));
+            return Ok(Opened::Files(view.query(query).id_fields(&self.id.fields)));
+        };
+        Ok(Opened::Index(selection.open_index(&self.connection, url)?.into()))
+    }
+
+    #[cfg(feature = "mongodb")]
+    fn open_collection(&self, url: &str, selection: &Selection) -> anyhow::Result<Opened> {
+        let sort = selection.sort.clone().unwrap_or_default().ending_with(&selection.tiebreaker);
+        let (name, query) = (self.collection.as_deref(), selection.query_text()?);
+        let source = super::collection::open(url, name, query.as_deref(), sort, &self.connection)?;
+        Ok(Opened::Collection(source.into()))
+    }
+
+    #[cfg(not(feature = "mongodb"))]
+    fn open_collection(&self, _: &str, _: &Selection) -> anyhow::Result<Opened> {
+        anyhow::bail!(
+            "this build cannot read MongoDB; in tiebreak's source folder, run `cargo install --locked --path . --features mongodb`"
+        )
+    }
+
+    /// Takes the user, the password and any options out of a URL that has been opened, so that the
+    /// argument can be shown.
+    pub fn forget_credentials(&mut self) {
+        if let Ok(Some(url)) = self.remote()
+            && let Some((scheme, rest)) = url.split_once("://")
+        {
+            // The options of a MongoDB URL can hold secrets, and those an `@`.
+            let options = rest.find('?').filter(|_| scheme.starts_with("mongodb"));
+            let rest = &rest[..options.unwrap_or(rest.len())];
+            let place = rest.rsplit('@').next().and_then(|place| place.split('?').next());
+            self.input.paths = vec![format!("{scheme}://{}", place.unwrap_or_default()).into()];
+        }
+    }
+
+    /// Without their folders, so that a cursor works from anywhere, and after a move.
+    fn file_names(&self) -> String {
+        let names = self.input.paths.iter().map(|path| path.file_name().unwrap_or_default());
+        names.map(|name| name.to_string_lossy()).collect::<Vec<_>>().join("/")
+    }
+}

@@ -1,0 +1,16 @@
+//! Advice for the errors of paging, auditing and exporting.
+
+use std::error::Error;
+
+use tiebreak::{export, paging};
+
+pub fn advice(error: &(dyn Error + 'static)) -> Option<String> {
+    if let Some(export::Error::Paging(inner)) = error.downcast_ref() {
+        return super::advice(inner);
+    }
+    match error.downcast_ref()? {
+        paging::Error::Input(inner) => super::advice(inner),
+        paging::Error::Source(inner) => super::advice(&**inner),
+        _ => None,
+    }
+}

@@ -1,0 +1,9 @@
+//! What the user sees in a terminal: messages, progress and findings.
+
+pub mod advice;
+pub mod changes;
+pub mod findings;
+pub mod interrupt;
+pub mod passwords;
+pub mod progress;
+pub mod terminal;

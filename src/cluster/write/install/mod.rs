@@ -1,0 +1,211 @@
+//! A pipeline that stamps documents as they are written.
+
+mod changes;
+mod pipelines;
+mod templates;
+
+use serde_json::{Value, json};
+
+pub use self::changes::Changes;
+use self::{
+    changes::{Wanted, converge},
+    pipelines::{Pipelines, is_ours},
+};
+use super::script::ServerScheme;
+use crate::{
+    Scheme,
+    cluster::{
+        Client, Refusal, Request, Result,
+        index::{Index, SchemeRecord, Target, check_id_fields, check_keys, key_properties},
+    },
+};
+
+const FIRST_PIPELINE: &str = "with any pipeline, the server prints each new document anew (1.10 \
+    becomes 1.1), and one that is not valid JSON can fail its whole bulk request";
+
+/// What the pipeline does with a write that shows no id.
+///
+/// A pipeline sees no `_id` in a write that leaves it to the server, nor in a bulk upsert, and
+/// cannot tell the two apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WithoutId {
+    /// Gives it a random `_id`, and the key of that. A bulk upsert keeps its own `_id` and gets a
+    /// wrong key, so this is for indices that take none.
+    Assign,
+    /// Stores it unstamped, for a [`Backfill`](crate::cluster::Backfill) to find.
+    Skip,
+    /// Fails it.
+    Reject,
+}
+
+/// Whether to change the index template behind an alias, a pattern or a data stream.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum TemplateUse {
+    /// Change it, and refuse if it also serves indices that were not named.
+    #[default]
+    Own,
+    /// Change it, whatever else it serves.
+    Shared,
+    /// Leave it. Indices that are created later get no pipeline.
+    None,
+}
+
+/// Adds the key's mapping, and a final pipeline that computes the key, to an index.
+///
+/// A final pipeline that is already there keeps running, before this one.
+///
+/// ```no_run
+/// use tiebreak::{Scheme, cluster::{Address, Client, Install, WithoutId}};
+///
+/// let client = Client::builder(Address::new("http://localhost:9200")?).connect()?;
+/// Install::new(&client, "orders", Scheme::default()).without_id(WithoutId::Skip).run()?;
+/// # Ok::<(), tiebreak::cluster::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Install<'a> {
+    client: &'a Client,
+    index: &'a str,
+    scheme: Scheme,
+    without_id: Option<WithoutId>,
+    templates: TemplateUse,
+}
+
+impl<'a> Install<'a> {
+    /// A scheme without id fields takes those that the index records, or else `_id`.
+    pub fn new(client: &'a Client, index: &'a str, scheme: Scheme) -> Self {
+        Self { client, index, scheme, without_id: None, templates: TemplateUse::default() }
+    }
+
+    /// Required when the id is `_id`. Otherwise the default is [`WithoutId::Skip`].
+    pub fn without_id(mut self, policy: WithoutId) -> Self {
+        self.without_id = Some(policy);
+        self
+    }
+
+    /// Says what may be done to index templates.
+    pub fn templates(mut self, templates: TemplateUse) -> Self {
+        self.templates = templates;
+        self
+    }
+
+    /// Makes every check, and changes nothing.
+    pub fn plan(&self) -> Result<Changes> {
+        let (client, scheme) = (self.client, &self.scheme);
+        let mut target = Target::get(client, self.index)?;
+        let record = SchemeRecord::for_target(scheme, &target)?;
+        target.forget_unused_records(client, &record)?;
+        // The mapping goes first: a strict one would reject keys, and a static one not index them.
+        let requests = target.mapping_requests(scheme, &record)?;
+        let policy = self.policy(&target, &record)?;
+        check_ingest_nodes(client, &target)?;
+        check_id_fields(client, &target, scheme, &record)?;
+        check_keys(client, &target, scheme, &record)?;
+        let processors =
+            processors(&ServerScheme::prove(client, &target, scheme, &record)?, policy);
+        let mappings = json!({
+            "_meta": {SchemeRecord::META_KEY: record},
+            "properties": key_properties(scheme),
+        });
+        let mut changes = Changes { requests, ..Changes::default() };
+        if !target.indices.iter().all(Index::has_pipeline) {
+            changes.notes.push(FIRST_PIPELINE.to_owned());
+        }
+        let wanted = Wanted { processors, mappings };
+        changes.rewire(client, &target, Some(&wanted), self.templates)
+    }
+
+    /// Makes the changes, and gives those that it made.
+    pub fn run(&self) -> Result<Changes> {
+        converge(self.client, || self.plan())
+    }
+
+    fn policy(&self, target: &Target, record: &SchemeRecord) -> Result<WithoutId> {
+        let any = |test: fn(&Index) -> bool| target.indices.iter().any(test);
+        let refusal = match self.without_id {
+            None if record.id.iter().any(|field| field == "_id") => Refusal::NoPolicy,
+            Some(WithoutId::Assign) if !record.is_by_id() => {
+                Refusal::CannotAssign("the key is not made from _id")
+            }
+            _ if record.is_by_id()
+                && self.without_id != Some(WithoutId::Skip)
+                && any(Index::is_time_series) =>
+            {
+                Refusal::ids_are_derived()
+            }
+            Some(WithoutId::Assign) if any(|index| index.is_on("index.append_only.enabled")) => {
+                Refusal::CannotAssign("an append-only index takes no _id")
+            }
+            policy => return Ok(policy.unwrap_or(WithoutId::Skip)),
+        };
+        Err(target.refuse(refusal))
+    }
+}
+
+/// Removes what [`Install`] added, and puts back the final pipeline that was there before.
+///
+/// The keys stay, and so do their mapping and the record of their scheme.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Uninstall<'a> {
+    client: &'a Client,
+    index: &'a str,
+    templates: TemplateUse,
+}
+
+impl<'a> Uninstall<'a> {
+    /// For an index, an alias, a pattern or a data stream.
+    pub fn new(client: &'a Client, index: &'a str) -> Self {
+        Self { client, index, templates: TemplateUse::default() }
+    }
+
+    /// Says what may be done to index templates.
+    pub fn templates(mut self, templates: TemplateUse) -> Self {
+        self.templates = templates;
+        self
+    }
+
+    /// Makes every check, and changes nothing.
+    pub fn plan(&self) -> Result<Changes> {
+        let target = Target::including_closed(self.client, self.index)?;
+        Changes::default().rewire(self.client, &target, None, self.templates)
+    }
+
+    /// Makes the changes, and gives those that it made.
+    pub fn run(&self) -> Result<Changes> {
+        converge(self.client, || self.plan())
+    }
+}
+
+/// Whether the index runs a pipeline that [`Install`] added.
+pub(in crate::cluster) fn is_installed(index: &Index) -> bool {
+    index.final_pipeline().is_some_and(is_ours)
+}
+
+/// The final pipeline of the user's own that the index runs, if it runs one.
+pub(super) fn users_final_pipeline(client: &Client, index: &Index) -> Result<Option<String>> {
+    Pipelines::new(client, &index.name, None).users_part(index.final_pipeline())
+}
+
+/// A cluster without one accepts a pipeline, and then fails every write that needs it.
+fn check_ingest_nodes(client: &Client, target: &Target) -> Result<()> {
+    let request = Request::get(&["_nodes", "ingest:true"]).parameter("filter_path", "_nodes.total");
+    let nodes: Value = match client.send(&request) {
+        // Not every account may ask, and a serverless service shows no nodes.
+        Err(error) if matches!(error.status(), Some(400..=410)) => return Ok(()),
+        reply => reply?.json()?,
+    };
+    if nodes["_nodes"]["total"] == 0 { Err(target.refuse(Refusal::NoIngestNode)) } else { Ok(()) }
+}
+
+fn processors(scheme: &ServerScheme, policy: WithoutId) -> Vec<Value> {
+    let mut script = scheme.ingest_script(policy == WithoutId::Assign);
+    // OpenSearch fails any script on a document that holds an integer of 2^63 or more.
+    script["ignore_failure"] = json!(true);
+    let mut processors = vec![json!({"script": script})];
+    if policy == WithoutId::Reject {
+        let message = "tiebreak: this write shows no usable id, so it can have no sort key";
+        processors.push(json!({"fail": {"if": scheme.no_id_condition(), "message": message}}));
+    }
+    processors
+}
