@@ -26,13 +26,14 @@ pub enum Error {
     Unreachable {
         /// The method and URL.
         request: String,
-        /// What happened instead.
+        /// The kind of failure.
+        failure: NetworkFailure,
+        /// What happened, in words.
         reason: String,
-        /// Whether it may pass by itself, as a timeout may and a bad certificate will not.
-        transient: bool,
-        /// Whether the server may have received the request.
-        maybe_delivered: bool,
     },
+    /// The server would not say which product and version it is.
+    #[error("cannot tell which server this is ({0}); check the URL and the credentials")]
+    UnknownServer(Box<Error>),
     /// The reply was an error.
     #[error("{request}: {error}{}", advice(error.status))]
     Server {
@@ -48,6 +49,14 @@ pub enum Error {
         request: String,
         /// What is wrong with it.
         reason: String,
+    },
+    /// A reply was larger than the request allowed for, and was not read to its end.
+    #[error("{request}: the reply has more than {limit} bytes")]
+    ReplyTooLarge {
+        /// The method and URL.
+        request: String,
+        /// The most bytes that were allowed.
+        limit: u64,
     },
     /// The server did only part of what was asked, as when a shard is down.
     #[error("{request}: only part was done ({reason}); try again when the cluster is healthy")]
@@ -68,6 +77,17 @@ pub enum Error {
         /// Those of its indices that are closed.
         indices: Vec<String>,
     },
+    /// The name no longer stands for the indices that the work began on.
+    #[error(
+        "the index {} {change} during the run, so the work stopped; check what it holds, and run again",
+        quoted(index)
+    )]
+    IndexChanged {
+        /// The index.
+        index: String,
+        /// What happened to it, such as `was deleted`.
+        change: String,
+    },
     /// Going on could harm the index, or give wrong keys.
     #[error("{}: {reason}", quoted(index))]
     Refused {
@@ -79,6 +99,24 @@ pub enum Error {
     /// [`Client::interrupt`](super::Client::interrupt) was called.
     #[error("interrupted; it is safe to run the command again")]
     Interrupted,
+}
+
+/// Why no reply came.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum NetworkFailure {
+    /// No connection could be made.
+    Connect,
+    /// The server's certificate is not trusted.
+    Certificate,
+    /// TLS failed for another reason.
+    Tls,
+    /// The connection broke.
+    Lost,
+    /// The reply did not come in time.
+    Timeout,
+    /// Anything else.
+    Other,
 }
 
 impl Error {
@@ -93,7 +131,10 @@ impl Error {
     /// Whether the same request may succeed later.
     pub fn is_transient(&self) -> bool {
         match self {
-            Self::Unreachable { transient, .. } => *transient,
+            Self::Unreachable { failure, .. } => matches!(
+                failure,
+                NetworkFailure::Connect | NetworkFailure::Lost | NetworkFailure::Timeout
+            ),
             Self::Server { error, .. } => error.is_transient(),
             Self::Partial { .. } => true,
             _ => false,
@@ -103,7 +144,10 @@ impl Error {
     /// Whether the server may have carried out the request in spite of this error.
     pub(super) fn leaves_doubt(&self) -> bool {
         match self {
-            Self::Unreachable { maybe_delivered, .. } => *maybe_delivered,
+            Self::Unreachable { failure, .. } => !matches!(
+                failure,
+                NetworkFailure::Connect | NetworkFailure::Certificate | NetworkFailure::Tls
+            ),
             Self::Server { error, .. } => error.leaves_doubt(),
             _ => true,
         }

@@ -15,7 +15,7 @@ mod write;
 pub use connection::{
     Address, AwsSigner, Client, ClientBuilder, Credentials, Product, Reply, Request, Server,
 };
-pub use error::{Error, Result, ServerError};
+pub use error::{Error, NetworkFailure, Result, ServerError};
 pub use index::recorded_scheme;
 pub use read::{
     audit::{IndexAudit, IndexKeys, Tiebreaker},

@@ -7,26 +7,18 @@ use crate::text::{listed, quoted};
 #[non_exhaustive]
 pub enum Refusal {
     /// `_meta.tiebreak` records another scheme.
-    #[error(
-        "its keys are made with {recorded}, not {wanted}; leave the key flags out to use its scheme, or to change the id, give the new --id with a new --field"
-    )]
+    #[error("its keys are made with {recorded}, not {wanted}")]
     OtherScheme {
-        /// The index's scheme, as flags.
+        /// The index's scheme.
         recorded: String,
         /// The scheme asked for.
         wanted: String,
     },
     /// No document has a key yet, but the installed pipeline would make them another way.
-    #[error(
-        "its pipeline makes keys with {0}; no document has one yet, so run tiebreak uninstall and then this again"
-    )]
+    #[error("its pipeline makes keys with {0}, though no document has one yet")]
     InstalledOtherwise(String),
     /// The index has documents, and none was found with this id field.
-    #[error(
-        "found no document with the id field {}; {}; name the id with --id",
-        quoted(field),
-        listed("fields", present)
-    )]
+    #[error("found no document with the id field {}; {}", quoted(field), listed("fields", present))]
     NoIdField {
         /// The field.
         field: String,
@@ -37,7 +29,7 @@ pub enum Refusal {
     #[error("this release cannot read its _meta.tiebreak ({0}); upgrade tiebreak, or mend it")]
     UnreadableScheme(String),
     /// The key's field is mapped in a way that cannot hold or sort a key.
-    #[error("{} {fault}; choose another --field", quoted(field))]
+    #[error("{} {fault}", quoted(field))]
     KeyField {
         /// The field.
         field: String,
@@ -57,21 +49,18 @@ pub enum Refusal {
     },
     /// The server cannot map a field as a load was to, for this reason.
     #[error(
-        "the server refuses --map ({0}); give a type such as keyword, text, long, double, date or boolean"
+        "the server refuses the field types ({0}); give a type such as keyword, text, long, double, date or boolean"
     )]
     BadType(String),
     /// The mapping indexes nothing.
     #[error("its mapping has enabled: false, so no field can be sorted on; use another index")]
     MappingDisabled,
     /// A sampled document has a key that the scheme does not give.
-    #[error(
-        "the document {} was stamped another way than {scheme}; give the flags that it was stamped with, or choose another --field",
-        quoted(id)
-    )]
+    #[error("the document {} was stamped another way than {scheme}", quoted(id))]
     StampedOtherwise {
         /// Its `_id`.
         id: String,
-        /// The scheme asked for, as flags.
+        /// The scheme asked for.
         scheme: String,
     },
     /// A sampled document has an `_id` that `load` would not give it.
@@ -88,6 +77,17 @@ pub enum Refusal {
     /// A setting forbids the change.
     #[error("{0} forbids the change; lift it, or name only the indices that can be written")]
     Blocked(String),
+    /// The index has a mode whose effect on documents this release does not know.
+    #[error(
+        "it has index.mode {}, in which this release cannot tell whether a rewrite keeps every value; stamp the documents before they are written",
+        quoted(.0)
+    )]
+    UnknownMode(String),
+    /// The account may not see the whole of each document, so writing one back could lose fields.
+    #[error(
+        "the server refuses this account a partial update ({0}). It does so under field- or document-level security, where writing a document back would erase the hidden fields; use an account that may read and update whole documents"
+    )]
+    RestrictedAccount(String),
     /// The name stands for indices that cannot be written as one.
     #[error("a pattern or a list cannot be loaded into; name one index, alias or data stream")]
     NotOneTarget,
@@ -97,29 +97,22 @@ pub enum Refusal {
     )]
     SourceIncomplete(&'static str),
     /// A backfill cannot keep every value as it is written.
-    #[error("{0}; pass --allow-rewrite to accept that")]
+    #[error("{0}")]
     WouldRewrite(String),
-    /// A backfill on the cluster would run the index's own final pipeline again.
-    #[error(
-        "--on-cluster would run its final pipeline {} on every document again; run backfill without it",
-        quoted(.0)
-    )]
-    WouldRerunPipeline(String),
+    /// A backfill on the cluster would run the index's own final pipeline, or its inference, again.
+    #[error("a task on the cluster would run {0} on every document again")]
+    WouldRerun(String),
     /// The writers choose versions, and a backfill would use up the next.
     #[error(
-        "the document {} has an external version, which a backfill raises by one, so a writer that sends that version next would be refused; pass --allow-version-bump if none will",
+        "the document {} has an external version, which a backfill raises by one, so a writer that sends that version next would be refused",
         quoted(.0)
     )]
     ExternalVersions(String),
     /// Painless has no such hash function.
-    #[error(
-        "the server can compute sha256 keys only, not {0}; use load, or backfill without --on-cluster"
-    )]
+    #[error("the server can compute sha256 keys only, not {0}")]
     HashNotOnServer(String),
     /// The server's keys differ from this library's.
-    #[error(
-        "the server does not compute the right keys ({0}); use load, or backfill without --on-cluster"
-    )]
+    #[error("the server does not compute the right keys ({0})")]
     ScriptFailed(String),
     /// No node runs pipelines.
     #[error(
@@ -128,29 +121,29 @@ pub enum Refusal {
     NoIngestNode,
     /// The id is `_id`, and nothing says what happens to writes that show none.
     #[error(
-        "a pipeline sees no _id in a write with a generated id, nor in a bulk upsert; say what happens to those with --without-id: assign (for generated ids, and never with upserts), skip (leave them to backfill) or reject"
+        "a pipeline sees no _id in a write with a generated id, nor in a bulk upsert, and nothing says what happens to those"
     )]
     NoPolicy,
     /// The pipeline cannot give a document its id here.
-    #[error("--without-id assign cannot work, because {0}; choose skip or reject")]
+    #[error("the pipeline cannot assign ids, because {0}")]
     CannotAssign(&'static str),
     /// The index template also shapes indices that were not named.
-    #[error(
-        "its index template {} also serves {}; name them all with a pattern, or pass --template shared to change it for all, or --template none to leave it",
-        quoted(template),
-        quoted(other)
-    )]
+    #[error("its index template {} also serves {}", quoted(template), quoted(other))]
     SharedTemplate {
         /// The template.
         template: String,
         /// One of the others.
         other: String,
     },
-}
-
-impl Refusal {
-    /// For work that chooses each `_id`, or makes the key from it.
-    pub(super) fn ids_are_derived() -> Self {
-        Self::Blocked("index.mode time_series, in which the server makes every _id,".into())
-    }
+    /// The index template belongs to the server or to Fleet, whose upgrades replace it.
+    #[error(
+        "its index template {} is managed, so an upgrade would undo the change and later indices would get no keys",
+        quoted(template)
+    )]
+    ManagedTemplate {
+        /// The template.
+        template: String,
+        /// The component that it keeps for changes by users, such as `logs@custom`.
+        custom: Option<String>,
+    },
 }

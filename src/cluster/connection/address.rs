@@ -1,4 +1,4 @@
-//! Where a cluster is.
+//! The URL of a cluster, and the index name and credentials that it can hold.
 
 use std::fmt;
 
@@ -52,9 +52,7 @@ impl Address {
             Some((user_info, host)) => (Some(user_info), host),
             None => (None, authority),
         };
-        let parsed = host.parse::<Authority>().ok();
-        let sound = |parsed: &Authority| parsed.host() == host || parsed.port_u16().is_some();
-        if !parsed.is_some_and(|parsed| !parsed.host().is_empty() && sound(&parsed)) {
+        if !is_host_and_port(host) {
             return Err(malformed("has no valid host and port"));
         }
         // A signature covers the Host header, which leaves the usual port out.
@@ -123,6 +121,12 @@ impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}://{}{}", self.scheme, self.host, self.prefix)
     }
+}
+
+fn is_host_and_port(text: &str) -> bool {
+    let Ok(authority) = text.parse::<Authority>() else { return false };
+    let has_no_port = authority.host() == text;
+    !authority.host().is_empty() && (has_no_port || authority.port_u16().is_some())
 }
 
 fn decoded(text: &str) -> Result<String> {

@@ -1,11 +1,11 @@
-//! Sending requests.
+//! The client, which sends requests and tries them again, and its builder.
 
 use std::{fmt, path::PathBuf, sync::Arc, time::Duration};
 
 use ureq::http::Method;
 
 use super::{
-    Address, Backoff, Credentials, Reply, Request, Server, retry::Patience, tls::TlsFiles,
+    Address, Backoff, Credentials, Reply, Request, Server, retry::RetryPolicy, tls::TlsFiles,
     transport::Transport,
 };
 use crate::cluster::{Error, Result};
@@ -14,6 +14,7 @@ use crate::cluster::{Error, Result};
 const FIRST_CONTACT_RETRIES: u32 = 3;
 
 /// Builds a [`Client`].
+#[derive(Clone)]
 #[must_use]
 pub struct ClientBuilder {
     address: Address,
@@ -22,7 +23,7 @@ pub struct ClientBuilder {
     server: Option<Server>,
     timeout: Duration,
     compress: bool,
-    patience: Patience,
+    retry: RetryPolicy,
 }
 
 impl ClientBuilder {
@@ -67,7 +68,7 @@ impl ClientBuilder {
 
     /// Limits the tries that follow a failure which may pass.
     pub fn retries(mut self, retries: u32) -> Self {
-        self.patience.retries = retries;
+        self.retry.retries = retries;
         self
     }
 
@@ -79,33 +80,31 @@ impl ClientBuilder {
 
     /// Calls `observer` with each failure that is about to be tried again.
     pub fn on_retry(mut self, observer: impl Fn(&Error) + Send + Sync + 'static) -> Self {
-        self.patience.observer = Some(Arc::new(observer));
+        self.retry.observer = Some(Arc::new(observer));
         self
     }
 
     /// Makes the client, and asks the server what it is unless it was named.
     pub fn connect(self) -> Result<Client> {
-        let Self { address, credentials, tls, server, timeout, compress, patience } = self;
+        let Self { address, credentials, tls, server, timeout, compress, retry } = self;
         let transport = Transport::new(address, credentials, &tls, timeout, compress)?;
-        let server = server.map_or_else(|| detect(&transport, &patience), Ok)?;
-        Ok(Client { transport, server, patience })
+        let server = match server {
+            Some(named) => named,
+            None => detect(&transport, &retry)?,
+        };
+        Ok(Client { transport, server, retry })
     }
 }
 
-fn detect(transport: &Transport, patience: &Patience) -> Result<Server> {
-    let mut backoff = patience.backoff();
+fn detect(transport: &Transport, retry: &RetryPolicy) -> Result<Server> {
+    let mut backoff = retry.backoff();
     loop {
         let error = match transport.exchange(&Request::get(&[])) {
             Ok(reply) => return Server::from_greeting(&reply.json()?),
             Err(error) => error,
         };
         match error.status() {
-            Some(403 | 404) => {
-                return Err(Error::Settings(format!(
-                    "cannot tell which server this is ({error}); check the URL and the \
-                     credentials, or name it as in --server opensearch:2.19"
-                )));
-            }
+            Some(403 | 404) => return Err(Error::UnknownServer(Box::new(error))),
             None if backoff.failures() >= FIRST_CONTACT_RETRIES => return Err(error),
             _ => backoff.wait_after(error)?,
         }
@@ -130,7 +129,7 @@ fn detect(transport: &Transport, patience: &Patience) -> Result<Server> {
 pub struct Client {
     transport: Transport,
     server: Server,
-    patience: Patience,
+    retry: RetryPolicy,
 }
 
 impl Client {
@@ -143,7 +142,7 @@ impl Client {
             server: None,
             timeout: ClientBuilder::TIMEOUT,
             compress: false,
-            patience: Patience::new(ClientBuilder::RETRIES),
+            retry: RetryPolicy::new(ClientBuilder::RETRIES),
         }
     }
 
@@ -165,7 +164,7 @@ impl Client {
 
     /// Makes the work of this client and its clones end soon, with [`Error::Interrupted`].
     pub fn interrupt(&self) {
-        self.patience.interrupt();
+        self.retry.interrupt();
     }
 
     /// As [`send`](Self::send), and also tries again when `read` finds the reply incomplete.
@@ -186,16 +185,15 @@ impl Client {
 
     /// Sends a change to the cluster's state, and waits until every node has it.
     pub(in crate::cluster) fn change(&self, request: &Request) -> Result<()> {
-        let changed =
-            self.send_and(
-                request,
-                |reply| match reply.json::<serde_json::Value>()?["acknowledged"].as_bool() {
-                    Some(false) => Err(reply.partial("not every node acknowledged it")),
-                    _ => Ok(()),
-                },
-            );
+        let changed = self.send_and(request, |reply| {
+            let answer: serde_json::Value = reply.json()?;
+            if answer["acknowledged"] == false {
+                return Err(reply.partial("not every node acknowledged it"));
+            }
+            Ok(())
+        });
         match changed {
-            // An earlier try, whose reply was lost, has done it.
+            // Both errors mean that an earlier try made the change, and its reply was lost.
             Err(error) if error.is_kind("resource_already_exists_exception") => Ok(()),
             Err(error) if error.status() == Some(404) && request.method == Method::DELETE => Ok(()),
             changed => changed,
@@ -205,7 +203,15 @@ impl Client {
     /// A clone that tries each request once.
     pub(in crate::cluster) fn without_retries(&self) -> Self {
         let mut client = self.clone();
-        client.patience.retries = 0;
+        client.retry.retries = 0;
+        client
+    }
+
+    /// A clone that stops reading a reply at this size, and gives [`Error::ReplyTooLarge`]. A search
+    /// can be limited only in hits, and this keeps unexpectedly large ones from filling the memory.
+    pub(in crate::cluster) fn with_reply_limit(&self, bytes: usize) -> Self {
+        let mut client = self.clone();
+        client.transport.reply_limit = bytes as u64;
         client
     }
 
@@ -214,11 +220,17 @@ impl Client {
     }
 
     pub(in crate::cluster) fn sleep(&self, duration: Duration) -> Result<()> {
-        self.patience.sleep(duration)
+        self.retry.sleep(duration)
     }
 
     pub(in crate::cluster) fn backoff(&self) -> Backoff<'_> {
-        self.patience.backoff()
+        self.retry.backoff()
+    }
+}
+
+impl fmt::Debug for ClientBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ClientBuilder").field("address", &self.address).finish_non_exhaustive()
     }
 }
 

@@ -1,23 +1,23 @@
-//! Proving who is asking.
+//! The credentials that a client sends with each request.
 
 use std::fmt;
 
 use base64::prelude::*;
 use ureq::http::HeaderValue;
 
-use super::AwsSigner;
+use super::{AwsSigner, sigv4::Signable};
 use crate::cluster::{Error, Result};
 
-/// What a client presents with each request. It prints as nothing but its name.
+/// What a client presents with each request. Its `Debug` form shows no secret.
 #[derive(Clone)]
 pub struct Credentials {
-    proof: Proof,
+    authentication: Authentication,
     /// Every form in which the secret could come back in a reply.
     secrets: Vec<String>,
 }
 
 #[derive(Clone)]
-enum Proof {
+enum Authentication {
     Header(String),
     Signature(AwsSigner),
 }
@@ -48,7 +48,7 @@ impl Credentials {
 
     /// AWS Signature Version 4.
     pub fn aws(signer: AwsSigner) -> Self {
-        Self { secrets: signer.secrets(), proof: Proof::Signature(signer) }
+        Self { secrets: signer.secrets(), authentication: Authentication::Signature(signer) }
     }
 
     fn header(scheme: &str, token: &str, secret: &str) -> Result<Self> {
@@ -56,14 +56,14 @@ impl Credentials {
             let fault = "is empty or holds a control character";
             return Err(Error::Settings(format!("the {scheme} credential {fault}")));
         }
-        let proof = Proof::Header(format!("{scheme} {token}"));
-        Ok(Self { proof, secrets: vec![token.to_owned(), secret.to_owned()] })
+        let authentication = Authentication::Header(format!("{scheme} {token}"));
+        Ok(Self { authentication, secrets: vec![token.to_owned(), secret.to_owned()] })
     }
 
     pub(super) fn headers(&self, request: &Signable<'_>) -> Vec<(&'static str, String)> {
-        match &self.proof {
-            Proof::Header(value) => vec![("authorization", value.clone())],
-            Proof::Signature(signer) => signer.sign(request, jiff::Timestamp::now()),
+        match &self.authentication {
+            Authentication::Header(value) => vec![("authorization", value.clone())],
+            Authentication::Signature(signer) => signer.sign(request, jiff::Timestamp::now()),
         }
     }
 
@@ -78,13 +78,4 @@ impl fmt::Debug for Credentials {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Credentials").finish_non_exhaustive()
     }
-}
-
-/// A request exactly as it is sent.
-pub(super) struct Signable<'a> {
-    pub method: &'a str,
-    pub host: &'a str,
-    pub path: &'a str,
-    pub query: &'a str,
-    pub body: &'a [u8],
 }

@@ -1,4 +1,7 @@
 //! Reaching a server: its address, credentials and TLS, and requests that are tried again.
+//!
+//! A [`Client`] hands each [`Request`] to the transport, which makes one try over HTTP. After a
+//! failure that may pass, the retry policy decides whether to wait and try again.
 
 mod address;
 mod client;

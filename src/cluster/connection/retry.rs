@@ -15,22 +15,22 @@ const LONGEST_WAIT: Duration = Duration::from_secs(10);
 
 type Observer = Arc<dyn Fn(&Error) + Send + Sync>;
 
-/// How often to try again, whom to tell, and whether to stop waiting. Clones are interrupted
-/// together.
+/// How often a request is tried again, and who is told of it. Interrupting one clone ends the waits
+/// of all.
 #[derive(Clone)]
-pub(super) struct Patience {
+pub(super) struct RetryPolicy {
     pub retries: u32,
     pub observer: Option<Observer>,
     interruption: Arc<(Mutex<bool>, Condvar)>,
 }
 
-impl Patience {
+impl RetryPolicy {
     pub fn new(retries: u32) -> Self {
         Self { retries, observer: None, interruption: Arc::default() }
     }
 
     pub fn backoff(&self) -> Backoff<'_> {
-        Backoff { patience: self, failures: 0 }
+        Backoff { policy: self, failures: 0 }
     }
 
     pub fn interrupt(&self) {
@@ -50,7 +50,7 @@ impl Patience {
 
 /// Counts failures in a row, and waits longer after each.
 pub(in crate::cluster) struct Backoff<'a> {
-    patience: &'a Patience,
+    policy: &'a RetryPolicy,
     failures: u32,
 }
 
@@ -59,22 +59,22 @@ impl Backoff<'_> {
         self.failures
     }
 
-    /// Notes that something got through.
+    /// Starts counting from zero again, after a try that made progress.
     pub fn reset(&mut self) {
         self.failures = 0;
     }
 
     /// Waits if the error is worth another try, and returns it if not.
     pub fn wait_after(&mut self, error: Error) -> Result<()> {
-        if !error.is_transient() || self.failures >= self.patience.retries {
+        if !error.is_transient() || self.failures >= self.policy.retries {
             return Err(error);
         }
         let wait = FIRST_WAIT.saturating_mul(2u32.saturating_pow(self.failures)).min(LONGEST_WAIT);
         self.failures += 1;
-        if let Some(observer) = &self.patience.observer {
+        if let Some(observer) = &self.policy.observer {
             observer(&error);
         }
-        // Jitter keeps workers that failed together from returning together.
-        self.patience.sleep(wait.mul_f64(0.5 + fastrand::f64() / 2.0))
+        // The jitter keeps workers that failed at the same moment from retrying at the same moment.
+        self.policy.sleep(wait.mul_f64(0.5 + fastrand::f64() / 2.0))
     }
 }

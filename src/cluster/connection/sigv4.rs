@@ -6,8 +6,17 @@ use hmac::{Hmac, KeyInit, Mac};
 use percent_encoding::utf8_percent_encode;
 use sha2::{Digest, Sha256};
 
-use super::{credentials::Signable, request::RESERVED};
+use super::request::RESERVED;
 use crate::cluster::{Error, Result};
+
+/// A request exactly as it is sent.
+pub(super) struct Signable<'a> {
+    pub method: &'a str,
+    pub host: &'a str,
+    pub path: &'a str,
+    pub query: &'a str,
+    pub body: &'a [u8],
+}
 
 /// Signs requests for Amazon OpenSearch Service.
 #[derive(Clone)]

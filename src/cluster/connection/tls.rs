@@ -1,4 +1,4 @@
-//! Whom to trust, and which certificate to present.
+//! TLS settings: the trusted authorities, and the client certificate.
 
 use std::{
     fmt::Display,
@@ -42,7 +42,7 @@ impl TlsFiles {
                 return Err(unusable(key_path, "it holds no unencrypted PEM private key"));
             };
             config = config.client_cert(Some(ClientCert::new_with_certs(&for_ureq(&chain), key)));
-            // ureq would panic on a key that does not fit.
+            // ureq panics if the key does not belong to the certificate, so that is checked here.
             CertifiedKey::from_der(chain, to_check, &provider).map_err(|error| {
                 unusable(key_path, format_args!("it does not fit the client certificate ({error})"))
             })?;

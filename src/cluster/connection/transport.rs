@@ -9,8 +9,8 @@ use std::{
 use flate2::{Compression, bufread::GzEncoder};
 use ureq::{Agent, http};
 
-use super::{Address, Credentials, Reply, Request, credentials::Signable, tls::TlsFiles};
-use crate::cluster::{Error, Result, ServerError};
+use super::{Address, Credentials, Reply, Request, sigv4::Signable, tls::TlsFiles};
+use crate::cluster::{Error, NetworkFailure, Result, ServerError};
 
 const LONGEST_CONNECT: Duration = Duration::from_secs(10);
 
@@ -21,6 +21,8 @@ pub(super) struct Transport {
     credentials: Option<Credentials>,
     timeout: Duration,
     compress: bool,
+    /// The most bytes of a reply that are read, after decompression.
+    pub reply_limit: u64,
 }
 
 impl Transport {
@@ -44,7 +46,7 @@ impl Transport {
             .accept_encoding(if compress { "gzip" } else { "identity" })
             .build()
             .new_agent();
-        Ok(Self { agent, address, credentials, timeout, compress })
+        Ok(Self { agent, address, credentials, timeout, compress, reply_limit: u64::MAX })
     }
 
     pub fn address(&self) -> &Address {
@@ -55,6 +57,9 @@ impl Transport {
         let name = format!("{} {}{}", request.method, self.address, request.path);
         let (status, body) =
             self.transmit(request).map_err(|error| self.unreachable(&name, &error))?;
+        if body.len() as u64 >= self.reply_limit {
+            return Err(Error::ReplyTooLarge { request: name, limit: self.reply_limit });
+        }
         if (200..300).contains(&status) {
             return Ok(Reply { request: name, body });
         }
@@ -94,7 +99,9 @@ impl Transport {
         } else {
             self.agent.run(head.body(&*body)?)?
         };
-        Ok((response.status().as_u16(), response.body_mut().with_config().read_to_vec()?))
+        let mut reply = Vec::new();
+        response.body_mut().as_reader().take(self.reply_limit).read_to_end(&mut reply)?;
+        Ok((response.status().as_u16(), reply))
     }
 
     fn unreachable(&self, request: &str, error: &ureq::Error) -> Error {
@@ -105,36 +112,36 @@ impl Transport {
             Io(error) => error.get_ref().and_then(|inner| inner.downcast_ref::<rustls::Error>()),
             _ => None,
         };
-        let (reason, transient, maybe_delivered) = match (tls, error) {
+        let (failure, reason) = match (tls, error) {
             (Some(error @ rustls::Error::InvalidCertificate(_)), _) => {
-                let advice = "for a cluster with an authority of its own, give --ca-cert";
-                (format!("{error}; {advice}"), false, false)
+                (NetworkFailure::Certificate, error.to_string())
             }
             (Some(error), _) => {
                 let advice = "check that the port speaks TLS, and any client certificate";
-                (format!("TLS failed: {error}; {advice}"), false, false)
+                (NetworkFailure::Tls, format!("TLS failed: {error}; {advice}"))
             }
             (_, Io(error)) if error.kind() == io::ErrorKind::ConnectionRefused => {
-                ("the connection was refused; check the host and the port".into(), true, false)
+                let reason = "the connection was refused; check the host and the port";
+                (NetworkFailure::Connect, reason.to_owned())
             }
-            (_, Io(error)) => (format!("the connection failed: {error}"), true, true),
+            (_, Io(error)) => (NetworkFailure::Lost, format!("the connection failed: {error}")),
             (_, Timeout(_)) => {
                 let seconds = self.timeout.as_secs_f64();
-                (format!("no reply in time; --timeout is {seconds} seconds"), true, true)
+                (NetworkFailure::Timeout, format!("no reply in time, within {seconds} seconds"))
             }
             (_, HostNotFound | ConnectionFailed | ConnectProxyFailed(_)) => {
-                (error.to_string(), true, false)
+                (NetworkFailure::Connect, error.to_string())
             }
-            (_, Protocol(_) | Decompress(..)) => (error.to_string(), true, true),
-            _ => (error.to_string(), false, true),
+            (_, Protocol(_) | Decompress(..)) => (NetworkFailure::Lost, error.to_string()),
+            _ => (NetworkFailure::Other, error.to_string()),
         };
-        let reason = self.redact(&reason);
-        Error::Unreachable { request: request.to_owned(), reason, transient, maybe_delivered }
+        Error::Unreachable { request: request.to_owned(), failure, reason: self.redact(&reason) }
     }
 
     fn redact(&self, text: &str) -> String {
-        self.credentials
-            .as_ref()
-            .map_or_else(|| text.to_owned(), |credentials| credentials.redact(text))
+        match &self.credentials {
+            Some(credentials) => credentials.redact(text),
+            None => text.to_owned(),
+        }
     }
 }

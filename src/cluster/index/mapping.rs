@@ -7,12 +7,16 @@ use serde_json::{Map, Value, json};
 use super::{Index, RawObject, SchemeRecord, Target, raw, wildcard_matches};
 use crate::{
     Scheme,
-    cluster::{Refusal, Request, Result},
+    cluster::{Client, Refusal, Request, Result},
 };
 
-/// The second field only breaks ties in the first, so it needs doc values and no index.
+/// The mapping of the key's fields.
+///
+/// The first is searched by range, and some index modes index no number unless told to. The second
+/// only breaks ties in the first, so it needs doc values and no index.
 pub(in crate::cluster) fn key_properties(scheme: &Scheme) -> Map<String, Value> {
-    let mappings = [json!({"type": "long"}), json!({"type": "long", "index": false})];
+    let mappings =
+        [json!({"type": "long", "index": true}), json!({"type": "long", "index": false})];
     scheme.key_fields().iter().cloned().zip(mappings).collect()
 }
 
@@ -30,6 +34,28 @@ impl Target {
         requests.filter_map(Result::transpose).collect()
     }
 
+    /// Sends the [`mapping_requests`](Self::mapping_requests).
+    ///
+    /// A writer that stamps its own documents can map the key dynamically at any moment, and the
+    /// server then refuses our mapping as a conflict. That writer's mapping serves too, so the index
+    /// is read again and gets only what it still lacks.
+    pub fn map_key(&self, client: &Client, scheme: &Scheme, record: &SchemeRecord) -> Result<()> {
+        for index in &self.indices {
+            let Some(request) = index.mapping_request(scheme, record)? else { continue };
+            match client.change(&request) {
+                Err(error) if error.status() == Some(400) => {
+                    let mut again = Self::get(client, &index.name)?;
+                    again.forget_unused_records(client, record)?;
+                    for request in again.mapping_requests(scheme, record)? {
+                        client.change(&request)?;
+                    }
+                }
+                result => result?,
+            }
+        }
+        Ok(())
+    }
+
     /// The requests that give fields these types wherever they have none. Refuses an index in which
     /// one has another.
     pub fn type_requests(&self, types: &BTreeMap<String, String>) -> Result<Vec<Request>> {
@@ -39,13 +65,6 @@ impl Target {
 }
 
 impl Index {
-    pub fn type_of(&self, field: &str) -> Option<&str> {
-        let mut steps = field.split('.');
-        let top = self.mappings.properties.get(steps.next()?)?;
-        let mapping = steps.try_fold(top, |at, step| at["properties"].get(step))?;
-        Some(mapping["type"].as_str().unwrap_or("object"))
-    }
-
     fn type_request(&self, types: &BTreeMap<String, String>) -> Result<Option<Request>> {
         let mut missing = Map::new();
         for (field, wanted) in types {
@@ -63,7 +82,7 @@ impl Index {
     }
 
     fn mapping_request(&self, scheme: &Scheme, record: &SchemeRecord) -> Result<Option<Request>> {
-        let recorded = self.record()?.filter(|recorded| !recorded.gives_way_to(record));
+        let recorded = self.record()?.filter(|recorded| !recorded.can_be_replaced_by(record));
         if let Some(recorded) = recorded.as_ref().filter(|&recorded| recorded != record) {
             let (recorded, wanted) = (recorded.to_string(), record.to_string());
             return Err(self.refuse(Refusal::OtherScheme { recorded, wanted }));
@@ -82,7 +101,7 @@ impl Index {
             return Ok(None);
         }
         self.check_changeable()?;
-        // The server replaces `_meta` whole.
+        // The server replaces `_meta` whole, so the members that are there are sent again.
         let mut meta = self.mappings.meta.clone();
         if recorded.is_none() {
             meta.insert(SchemeRecord::META_KEY.to_owned(), raw(record));
@@ -111,7 +130,9 @@ impl Index {
         if mapping["doc_values"] == false {
             return Some("has no doc values, so it cannot be sorted on".into());
         }
-        (!mapping["null_value"].is_null())
-            .then(|| "has a null_value, which would pass for a key".into())
+        if !mapping["null_value"].is_null() {
+            return Some("has a null_value, which would be mistaken for a key".into());
+        }
+        None
     }
 }

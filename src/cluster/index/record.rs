@@ -8,7 +8,7 @@ use serde_json::json;
 use super::{Index, Target};
 use crate::{
     Builtin, Layout, Scheme,
-    cluster::{Client, Refusal, Result, write::install::is_installed},
+    cluster::{Client, Refusal, Result},
     key::FORMAT_VERSION,
     text::quoted,
 };
@@ -22,7 +22,7 @@ pub fn recorded_scheme(client: &Client, index: &str) -> Result<Option<Scheme>> {
     record.scheme().map(Some).map_err(|error| unreadable(error.to_string()))
 }
 
-/// Every later release must read this. Members that it does not know are ignored.
+/// The value of `_meta.tiebreak`. Every later release must read it, and unknown members are ignored.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(in crate::cluster) struct SchemeRecord {
     version: u32,
@@ -60,9 +60,9 @@ impl SchemeRecord {
         self.id == ["_id"]
     }
 
-    /// Whether `next` may take this record's place: a pair, in fields of its own, after a single
-    /// key or one made from another id. The old keys stay where they are.
-    pub fn gives_way_to(&self, next: &Self) -> bool {
+    /// A pair in other fields may replace a single key, or a key that is made from another id. The
+    /// old keys stay where they are.
+    pub fn can_be_replaced_by(&self, next: &Self) -> bool {
         (!self.is_pair() || self.id != next.id)
             && next.is_pair()
             && !self.fields().any(|old| next.fields().any(|new| new == old))
@@ -80,13 +80,19 @@ impl SchemeRecord {
         let builder = Scheme::builder().ids(&self.id).field(&self.field);
         Ok(builder.hasher(self.hash.parse::<Builtin>()?).layout(self.layout.parse()?).build()?)
     }
+
+    /// The scheme as the flags that give it, which is how reports show it.
+    pub fn to_flags(&self) -> String {
+        let ids: String = self.id.iter().map(|field| format!("--id {} ", quoted(field))).collect();
+        format!("{ids}--hash {} --key {} --field {}", self.hash, self.layout, quoted(&self.field))
+    }
 }
 
-/// As the flags that give it.
 impl fmt::Display for SchemeRecord {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.id.iter().try_for_each(|field| write!(f, "--id {} ", quoted(field)))?;
-        write!(f, "--hash {} --key {} --field {}", self.hash, self.layout, quoted(&self.field))
+        let ids: Vec<_> = self.id.iter().map(|field| quoted(field)).collect();
+        let (ids, field) = (ids.join(" + "), quoted(&self.field));
+        write!(f, "(id {ids}, hash {}, key {}, field {field})", self.hash, self.layout)
     }
 }
 
@@ -116,17 +122,17 @@ impl Target {
         self.indices.iter().find_map(|index| index.record().transpose()).transpose()
     }
 
-    /// Forgets each record that is in the way of `wanted` and that no key was made with, so that
-    /// the mapping requests replace it.
+    /// Drops from this copy of the mappings each record that conflicts with `wanted` and that no key
+    /// was made with. The mapping requests then replace it.
     pub fn forget_unused_records(&mut self, client: &Client, wanted: &SchemeRecord) -> Result<()> {
         for index in &mut self.indices {
-            let is_in_the_way = |old: &SchemeRecord| old != wanted && !old.gives_way_to(wanted);
-            let Some(recorded) = index.record()?.filter(is_in_the_way) else { continue };
+            let conflicts = |old: &SchemeRecord| old != wanted && !old.can_be_replaced_by(wanted);
+            let Some(recorded) = index.record()?.filter(conflicts) else { continue };
             client.refresh_if_allowed(&index.name)?;
             if client.count(&index.name, &json!({"exists": {"field": recorded.field}}))? > 0 {
                 continue;
             }
-            if is_installed(index) {
+            if index.has_our_pipeline() {
                 return Err(index.refuse(Refusal::InstalledOtherwise(recorded.to_string())));
             }
             index.mappings.meta.remove(SchemeRecord::META_KEY);

@@ -3,20 +3,15 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::{
-    Scheme,
     cluster::{
         IndexSource,
-        index::{HitIdentity, Index, SchemeRecord, stamped_query},
-        search::Hit,
+        index::{Index, SchemeRecord, sample_keys, stamped_query},
     },
     paging::Result,
 };
-
-/// From each end of the key's range.
-const SAMPLE: usize = 50;
 
 const WRONG_IDS_NAMED: usize = 3;
 
@@ -60,50 +55,26 @@ impl IndexKeys {
             matches!(index.type_of(field), Some("long" | "integer"))
                 && index.mappings.properties[field]["doc_values"] != false
         };
-        let verdicts = match known.as_ref().filter(|_| fields.iter().all(is_sortable)) {
-            Some(scheme) => sample(source, index, scheme, &record, &stamped)?,
-            None => BTreeMap::new(),
+        let mut sample = match &known {
+            Some(scheme) if fields.iter().all(is_sortable) => {
+                let indices = std::slice::from_ref(index);
+                sample_keys(&source.client, &index.name, indices, scheme, &record, &stamped)?
+            }
+            _ => Default::default(),
         };
-        let wrong =
-            || verdicts.iter().filter(|(_, is_right)| !**is_right).map(|(id, _)| id.clone());
+        let wrong = sample.wrong.len();
+        sample.wrong.truncate(WRONG_IDS_NAMED);
         let typed = |field: &String| (field.clone(), index.type_of(field).map(str::to_owned));
         Ok(Self {
             index: index.name.clone(),
             documents: source.client.count(&index.name, &json!({"match_all": {}}))?,
             stamped: source.client.count(&index.name, &stamped)?,
             mapping: fields.iter().map(typed).collect(),
-            scheme: record.to_string(),
+            scheme: record.to_flags(),
             is_recorded: recorded.is_some(),
-            sampled: verdicts.len() as u64,
-            wrong: wrong().count() as u64,
-            wrong_ids: wrong().take(WRONG_IDS_NAMED).collect(),
+            sampled: (sample.right + wrong) as u64,
+            wrong: wrong as u64,
+            wrong_ids: sample.wrong,
         })
     }
-}
-
-/// Whether each of the lowest and the highest keys is right, by `_id`. Those are as good as random
-/// if keys are hashes, and are where values of any other kind end up.
-fn sample(
-    source: &IndexSource,
-    index: &Index,
-    scheme: &Scheme,
-    record: &SchemeRecord,
-    stamped: &Value,
-) -> Result<BTreeMap<String, bool>> {
-    let identity = HitIdentity::new(scheme, &record.id)?;
-    let verdict = |hit: &Hit<'_>| match identity.of(hit) {
-        Ok(id) => Some((hit.id.to_string(), hit.sort == scheme.key(&id).values())),
-        Err(_) => index.source_filter().is_none().then(|| (hit.id.to_string(), false)),
-    };
-    let mut verdicts = BTreeMap::new();
-    for order in ["asc", "desc"] {
-        let sort: Value = scheme.key_fields().iter().map(|field| json!({field: order})).collect();
-        let size = SAMPLE.min(source.window);
-        let body =
-            json!({"size": size, "_source": !record.is_by_id(), "query": stamped, "sort": sort});
-        verdicts.extend(source.client.search(&index.name, &body, |page| {
-            Ok(page.hits().iter().filter_map(verdict).collect::<Vec<_>>())
-        })?);
-    }
-    Ok(verdicts)
 }

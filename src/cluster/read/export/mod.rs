@@ -190,7 +190,7 @@ impl IndexSource {
 
     /// A slice by `_id` fails on the shards of a bare index, whichever documents it asks for.
     fn can_slice_by_id(&self) -> bool {
-        self.target.is_some() && !self.indices().any(Index::is_bare)
+        self.target.is_some() && !self.indices().any(Index::has_no_fields)
     }
 
     fn is_sorted(&self) -> bool {

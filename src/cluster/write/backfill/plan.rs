@@ -59,7 +59,7 @@ pub struct BackfillPlan {
 impl BackfillPlan {
     /// The scheme, as the flags that give it.
     pub fn scheme_flags(&self) -> String {
-        self.record.to_string()
+        self.record.to_flags()
     }
 
     /// Each index behind the name, and how it is stamped.
@@ -88,8 +88,7 @@ impl Backfill<'_> {
         let (client, scheme) = (self.client, &self.scheme);
         let mut target = Target::get(client, self.index)?;
         if self.on_cluster && !self.allow_rewrite {
-            let harm =
-                "with --on-cluster the server rewrites each source, so that 1.10 becomes 1.1";
+            let harm = "a task on the cluster rewrites each source, so that 1.10 becomes 1.1";
             return Err(target.refuse(Refusal::WouldRewrite(harm.into())));
         }
         let record = SchemeRecord::for_target(scheme, &target)?;
@@ -113,11 +112,11 @@ impl Backfill<'_> {
 
     fn check(&self, index: &Index) -> Result<()> {
         index.check_writable()?;
+        index.check_mode_is_known()?;
+        index.check_accepts_ids()?;
         index.check_off(&["index.append_only.enabled", "index.disable_sequence_numbers"])?;
         let refusal = if let Some(filter) = index.source_filter() {
             Refusal::SourceIncomplete(filter)
-        } else if index.is_time_series() {
-            Refusal::Blocked("index.mode time_series".into())
         } else if index.source_is_rebuilt() && !self.allow_rewrite {
             let harm =
                 "its _source is rebuilt from indexed values, and would be indexed in that form";
@@ -125,7 +124,7 @@ impl Backfill<'_> {
         } else if self.on_cluster
             && let Some(pipeline) = users_final_pipeline(self.client, index)?
         {
-            Refusal::WouldRerunPipeline(pipeline)
+            Refusal::WouldRerun(format!("its final pipeline {}", quoted(&pipeline)))
         } else {
             return Ok(());
         };

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 pub use self::changes::Changes;
 use self::{
     changes::{Wanted, converge},
-    pipelines::{Pipelines, is_ours},
+    pipelines::Pipelines,
 };
 use super::script::ServerScheme;
 use crate::{
@@ -121,24 +121,27 @@ impl<'a> Install<'a> {
     }
 
     fn policy(&self, target: &Target, record: &SchemeRecord) -> Result<WithoutId> {
-        let any = |test: fn(&Index) -> bool| target.indices.iter().any(test);
-        let refusal = match self.without_id {
-            None if record.id.iter().any(|field| field == "_id") => Refusal::NoPolicy,
-            Some(WithoutId::Assign) if !record.is_by_id() => {
-                Refusal::CannotAssign("the key is not made from _id")
+        let policy = match self.without_id {
+            Some(policy) => policy,
+            None if record.id.iter().any(|field| field == "_id") => {
+                return Err(target.refuse(Refusal::NoPolicy));
             }
-            _ if record.is_by_id()
-                && self.without_id != Some(WithoutId::Skip)
-                && any(Index::is_time_series) =>
-            {
-                Refusal::ids_are_derived()
-            }
-            Some(WithoutId::Assign) if any(|index| index.is_on("index.append_only.enabled")) => {
-                Refusal::CannotAssign("an append-only index takes no _id")
-            }
-            policy => return Ok(policy.unwrap_or(WithoutId::Skip)),
+            None => WithoutId::Skip,
         };
-        Err(target.refuse(refusal))
+        // Where the server makes every `_id`, the pipeline never sees one.
+        if record.is_by_id() && policy != WithoutId::Skip {
+            target.indices.iter().try_for_each(Index::check_accepts_ids)?;
+        }
+        if policy == WithoutId::Assign {
+            if !record.is_by_id() {
+                return Err(target.refuse(Refusal::CannotAssign("the key is not made from _id")));
+            }
+            if target.indices.iter().any(|index| index.is_on("index.append_only.enabled")) {
+                let reason = Refusal::CannotAssign("an append-only index takes no _id");
+                return Err(target.refuse(reason));
+            }
+        }
+        Ok(policy)
     }
 }
 
@@ -175,11 +178,6 @@ impl<'a> Uninstall<'a> {
     pub fn run(&self) -> Result<Changes> {
         converge(self.client, || self.plan())
     }
-}
-
-/// Whether the index runs a pipeline that [`Install`] added.
-pub(in crate::cluster) fn is_installed(index: &Index) -> bool {
-    index.final_pipeline().is_some_and(is_ours)
 }
 
 /// The final pipeline of the user's own that the index runs, if it runs one.

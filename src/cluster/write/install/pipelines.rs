@@ -9,12 +9,10 @@ use serde_json::{Value, json};
 
 use crate::{
     Builtin, Hasher,
-    cluster::{Client, Request, Result, error::found},
+    cluster::{Client, Request, Result, error::found, index::Index},
     text::quoted,
 };
 
-const PREFIX: &str = "tiebreak-";
-const NAME_DIGITS: usize = 16;
 const FORMAT_VERSION: u32 = 1;
 
 /// The kind and the name of something that refers to a pipeline.
@@ -40,7 +38,7 @@ impl<'a> Pipelines<'a> {
 
     /// The user's own pipeline that runs when `current` does.
     pub fn users_part(&mut self, current: Option<&str>) -> Result<Option<String>> {
-        let Some(name) = current.filter(|name| is_ours(name)) else {
+        let Some(name) = current.filter(|name| Index::is_our_pipeline(name)) else {
             return Ok(current.map(str::to_owned));
         };
         let first = self.processors(name)?.and_then(|processors| processors.first());
@@ -64,7 +62,7 @@ impl<'a> Pipelines<'a> {
         current: Option<&str>,
         (kind, user): (&'static str, &str),
     ) -> Result<Option<String>> {
-        let ours = current.filter(|name| is_ours(name));
+        let ours = current.filter(|name| Index::is_our_pipeline(name));
         let next = match self.wanted {
             None => displaced,
             Some(wanted) => {
@@ -159,8 +157,8 @@ impl<'a> Pipelines<'a> {
         // With the target in it, separate installs share no pipeline.
         let description = format!("Adds the tiebreak sort key to writes to {}", self.target);
         let body = json!({"description": description, "version": FORMAT_VERSION, "processors": processors});
-        let name =
-            format!("{PREFIX}{}", &Builtin::Sha256.display(&body.to_string())[..NAME_DIGITS]);
+        let digest = Builtin::Sha256.display(&body.to_string());
+        let name = format!("{}{}", Index::PIPELINE_PREFIX, &digest[..Index::PIPELINE_DIGITS]);
         self.known.insert(name.clone(), Some(processors));
         self.created.insert(name.clone(), body);
         name
@@ -169,10 +167,4 @@ impl<'a> Pipelines<'a> {
 
 fn path(name: &str) -> [&str; 3] {
     ["_ingest", "pipeline", name]
-}
-
-pub(super) fn is_ours(name: &str) -> bool {
-    name.strip_prefix(PREFIX).is_some_and(|digits| {
-        digits.len() == NAME_DIGITS && digits.bytes().all(|digit| digit.is_ascii_hexdigit())
-    })
 }

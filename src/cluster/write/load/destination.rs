@@ -10,7 +10,7 @@ use crate::{
     Scheme,
     cluster::{
         Client, Error, Refusal, Request, Result,
-        index::{Index, SchemeRecord, Target, check_keys, check_names},
+        index::{Index, SchemeRecord, Target, check_document_ids, check_keys},
         write::install::users_final_pipeline,
     },
 };
@@ -42,21 +42,19 @@ impl<'a> Destination<'a> {
         };
         let record = record_for(target.record()?.as_ref(), scheme, id_fields);
         target.forget_unused_records(client, &record)?;
-        let requests = target.mapping_requests(scheme, &record)?;
+        target.mapping_requests(scheme, &record)?;
         let type_requests = target.type_requests(&load.types)?;
         if let [only] = &target.indices[..] {
             only.check_writable()?;
         }
-        if target.indices.iter().any(|index| index.is_time_series()) {
-            return Err(target.refuse(Refusal::ids_are_derived()));
-        }
+        target.indices.iter().try_for_each(Index::check_accepts_ids)?;
         check_keys(client, &target, scheme, &record)?;
-        check_names(client, &target, scheme, id_fields)?;
+        check_document_ids(client, &target, scheme, id_fields)?;
         // These go first, as the server may refuse them.
         for request in &type_requests {
             client.change(request).map_err(|error| bad_type(name, &error).unwrap_or(error))?;
         }
-        requests.iter().try_for_each(|request| client.change(request))?;
+        target.map_key(client, scheme, &record)?;
         let altering = target.indices.iter().filter(|index| alters_documents(client, index));
         let altering = altering.map(|index| index.name.clone()).collect();
         Ok(Self { client, target, record, altering })

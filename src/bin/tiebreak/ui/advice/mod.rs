@@ -3,6 +3,7 @@
 //! The library says what is wrong in its own terms and knows no flags. Each module here adds the
 //! next step for the errors of one part of the library.
 
+mod cluster;
 mod reading;
 
 use std::error::Error;
@@ -18,5 +19,5 @@ pub fn explain(error: &anyhow::Error) -> String {
 /// An error that wraps another transparently hides it from the chain of causes, so the module
 /// for the outer one calls this for the inner one.
 fn advice(error: &(dyn Error + 'static)) -> Option<String> {
-    reading::advice(error)
+    reading::advice(error).or_else(|| cluster::advice(error))
 }
