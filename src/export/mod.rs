@@ -185,7 +185,8 @@ impl<'a> Export<'a> {
             origins: Vec::new(),
             count: &|| Ok(source.count(&[])?),
             writes: &|| Ok(None),
-            revision: &|| if source.order_can_change() { Ok(source.revision()?) } else { Ok(None) },
+            order_can_change: source.order_can_change(),
+            revision: &|| Ok(source.revision()?),
         };
         walks.run(self, to)
     }

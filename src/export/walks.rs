@@ -18,7 +18,9 @@ pub(crate) struct Walks<'a, S> {
     pub count: &'a dyn Fn() -> Result<u64>,
     /// How many writes the source has ever taken, if it can tell.
     pub writes: &'a dyn Fn() -> Result<Option<u64>>,
-    /// The source's state, if a write can move a document in its order.
+    /// Whether a write can move a document in the source's order.
+    pub order_can_change: bool,
+    /// The source's state.
     pub revision: &'a dyn Fn() -> Result<Option<Revision>>,
 }
 
@@ -30,6 +32,8 @@ impl<S: Source + Send> Walks<'_, S> {
         start.counted = (self.count)()?;
         let revision = || Ok::<_, Error>((self.revision)()?.map(|revision| hex(revision.mark)));
         start.revision = revision()?;
+        let first_revision = start.revision.clone();
+        start.revision.take_if(|_| !self.order_can_change);
         let mut output = match to {
             Destination::Resumable(path) => {
                 let journal = Journal::open(path, start, |note| export.tell(Event::Note(note)))?;
@@ -51,7 +55,12 @@ impl<S: Source + Send> Walks<'_, S> {
         let mut end = start.clone();
         (end.counted, end.revision, end.writes) = ((self.count)()?, revision()?, (self.writes)()?);
         let documents = output.documents;
-        match reconcile(documents, allowed([counted, end.counted], end.writes_since(&start))) {
+        let mut range = allowed([counted, end.counted], end.writes_since(&start));
+        // In a fixed order, a walk misses only documents that were added or deleted meanwhile.
+        if !self.order_can_change && end.revision != first_revision {
+            range = 0..=u64::MAX;
+        }
+        match reconcile(documents, range) {
             Ok(()) => output.commit()?,
             Err(mismatch) => return output.discard().and(Err(mismatch)),
         }

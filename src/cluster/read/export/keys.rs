@@ -104,6 +104,7 @@ pub(super) fn export(
         count: &|| whole.refresh().and_then(|()| Ok(whole.count_in(None)?)),
         // The matches of a query on the clock change with no write.
         writes: &|| if source.search.query.reads_clock() { Ok(None) } else { writes(source) },
+        order_can_change: source.is_sorted(),
         revision: &|| if source.is_sorted() { Ok(whole.revision()?) } else { Ok(None) },
     };
     walks.run(export, to)
