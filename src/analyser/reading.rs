@@ -11,7 +11,7 @@ use super::{
 use crate::{
     hashers,
     hashers::Hasher,
-    input::{Form, Record, RecordError, Sink, Worker},
+    input::{InputInfo, Record, RecordError, Sink, Worker},
     parallel,
     parallel::Filled,
 };
@@ -137,7 +137,7 @@ impl Collected {
 impl Sink<Gathered> for Collected {
     type Error = AnalyseError;
 
-    fn open(&mut self, form: &Form) -> Result<(), AnalyseError> {
+    fn open(&mut self, form: &InputInfo) -> Result<(), AnalyseError> {
         self.id_fields.get_or_insert_with(|| form.id_fields.clone());
         Ok(self.intake.start_input(&form.name)?)
     }

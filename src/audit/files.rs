@@ -74,6 +74,7 @@ struct Grouping;
 
 impl Gather for Grouping {
     type Part = Part;
+    const READS_DOCUMENTS: bool = false;
 
     fn document(&self, part: &mut Part, document: &Document<'_>) {
         part.groups.push(Group::new(document.sort_key));

@@ -5,12 +5,14 @@ use std::io::{self, Write};
 use super::{StampError, splice::Splicer};
 use crate::{
     bytes::skip_space,
-    input::{Encoding, Form, Framing, Shape},
+    input::{Encoding, InputInfo, JsonLayout, RecordKind},
 };
 
 pub(super) struct Joiner<W> {
     writer: W,
     first: Option<First>,
+    /// That of the input being read.
+    read_as: Encoding,
     /// Whether the next text is the first of its input.
     is_new_input: bool,
     last_byte: Option<u8>,
@@ -24,7 +26,7 @@ struct First {
     name: String,
     form: String,
     columns: Option<Vec<String>>,
-    framing: Framing,
+    framing: JsonLayout,
     line_break: u8,
     encoding: Encoding,
 }
@@ -34,6 +36,7 @@ impl<W: Write> Joiner<W> {
         Self {
             writer,
             first: None,
+            read_as: Encoding::UTF_8,
             is_new_input: false,
             last_byte: None,
             has_elements: false,
@@ -41,17 +44,18 @@ impl<W: Write> Joiner<W> {
         }
     }
 
-    pub fn open(&mut self, form: &Form, splicer: &Splicer) -> Result<(), StampError> {
+    pub fn open(&mut self, form: &InputInfo, splicer: &Splicer) -> Result<(), StampError> {
         self.is_new_input = true;
-        let header = match &form.shape {
-            Shape::Table(header) => Some(header),
+        self.read_as = form.storage.encoding;
+        let header = match &form.kind {
+            RecordKind::Table(header) => Some(header),
             _ => None,
         };
         let this = First {
             name: form.name.clone(),
-            form: form.shape.name(),
+            form: form.kind.name(),
             columns: header.map(|header| header.names.clone()),
-            framing: form.shape.framing(),
+            framing: form.kind.layout(),
             line_break: form.line_break,
             encoding: form.storage.encoding,
         };
@@ -92,7 +96,7 @@ impl<W: Write> Joiner<W> {
             return Ok(());
         };
         let line_break = *line_break;
-        if *framing == Framing::Array {
+        if *framing == JsonLayout::Array {
             // An element brings the comma before it, unless it was the first of its own array.
             let start = skip_space(text, 0);
             match (self.has_elements, text.get(start) == Some(&b',')) {
@@ -123,7 +127,7 @@ impl<W: Write> Joiner<W> {
         self.last_byte = text.last().copied().or(self.last_byte);
         let encoding = self.first.as_ref().map_or(Encoding::UTF_8, |first| first.encoding);
         let written: io::Result<()> =
-            encoding.encode(text).and_then(|bytes| self.writer.write_all(&bytes));
+            encoding.encode(text, self.read_as).and_then(|bytes| self.writer.write_all(&bytes));
         written.map_err(StampError::Write)
     }
 }

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     analyser::{Check, Checker, IdBatch, SpillError, Uniqueness},
-    input::{Body, Form, Input, InputError, Inputs, Record, RecordError, Row, Sink, Worker},
+    input::{Body, Input, InputError, InputInfo, Inputs, Record, RecordError, Row, Sink, Worker},
 };
 
 /// What a run stamped. The records read are those written plus those rejected.
@@ -191,7 +191,7 @@ struct Collect<'a, W> {
 impl<W: Write + Send> Sink<StampedChunk> for Collect<'_, W> {
     type Error = StampError;
 
-    fn open(&mut self, form: &Form) -> Result<(), StampError> {
+    fn open(&mut self, form: &InputInfo) -> Result<(), StampError> {
         if let Some(checker) = &mut self.checker {
             checker.start_input(&form.name)?;
         }

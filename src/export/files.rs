@@ -3,15 +3,15 @@
 use super::{Chunk, Destination, Error, Event, Export, Exported, Lines, Output, Result, reconcile};
 use crate::{
     Inputs,
-    file::{Document, Gather},
+    file::{Address, Document, Gather},
     paging::{FileView, Source},
 };
 
 impl Lines {
-    fn add(self, part: &mut Option<Chunk>, id: &str, address: [&Option<String>; 2], source: &[u8]) {
-        let [index, routing] = address.map(Option::as_deref);
+    fn add(self, part: &mut Option<Chunk>, address: &Address, source: &[u8]) {
+        let Address { id, index, routing } = address;
         let chunk = part.get_or_insert_with(|| Chunk::new(self));
-        let pushed = chunk.push(index, id, routing, Some(source));
+        let pushed = chunk.push(index.as_deref(), id, routing.as_deref(), Some(source));
         debug_assert!(pushed.is_ok(), "only a missing source is refused");
     }
 }
@@ -20,7 +20,7 @@ impl Gather for Lines {
     type Part = Option<Chunk>;
 
     fn document(&self, part: &mut Option<Chunk>, document: &Document<'_>) {
-        self.add(part, document.id, document.address().each_ref(), &document.source());
+        self.add(part, &document.address, document.source);
     }
 }
 
@@ -45,10 +45,7 @@ impl Export<'_> {
             view.scan(inputs.into(), &self.lines, write)?.rejected
         } else {
             let source = view.open(inputs)?;
-            source.in_runs(
-                |part, (id, index, routing), text| self.lines.add(part, id, [index, routing], text),
-                write,
-            )?;
+            source.in_runs(|part, address, text| self.lines.add(part, address, text), write)?;
             let counted = source.count(&[])?;
             reconcile(output.documents, counted..=counted)?;
             source.rejected()

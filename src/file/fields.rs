@@ -4,9 +4,8 @@ use std::ops::Range;
 
 use super::value;
 use crate::{
-    bytes::skip_space,
     json,
-    json::{Member, Scanner, Watch},
+    json::{Member, Scanner, Selector},
 };
 
 /// The encoded values that one document has for each field.
@@ -16,12 +15,12 @@ pub(super) struct Values {
     ranges: Vec<Range<usize>>,
     /// Where each field's ranges end.
     ends: Vec<usize>,
-    /// A field that holds an object, which exists but has no order.
+    /// The fields that hold an object, which exists but has no order.
     pub objects: Vec<usize>,
     found: Vec<Member>,
     /// Whether numbers are also kept as the text that they were written as, for a query.
-    pub spells_numbers: bool,
-    spellings: Vec<(usize, Range<usize>)>,
+    pub keeps_number_text: bool,
+    number_texts: Vec<(usize, Range<usize>)>,
 }
 
 impl Values {
@@ -30,36 +29,42 @@ impl Values {
         self.ranges.clear();
         self.ends.clear();
         self.objects.clear();
-        self.spellings.clear();
+        self.number_texts.clear();
     }
 
     /// Gives the current field the value that `encode` writes.
-    pub fn push(&mut self, encode: impl FnOnce(&mut Vec<u8>)) {
+    fn push(&mut self, encode: impl FnOnce(&mut Vec<u8>)) {
         let start = self.bytes.len();
         encode(&mut self.bytes);
         self.ranges.push(start..self.bytes.len());
+    }
+
+    pub fn push_text(&mut self, text: &str) {
+        self.push(|bytes| value::push_text(bytes, text.as_bytes()));
     }
 
     /// Gives the current field a number if the text is one, and else the text.
     pub fn push_cell(&mut self, text: &str) {
         let start = self.bytes.len();
         self.push(|bytes| value::push_cell(bytes, text));
-        if self.spells_numbers && value::is_number(&self.bytes[start..]) {
+        if self.keeps_number_text && value::is_number(&self.bytes[start..]) {
             let start = self.bytes.len();
             value::push_text(&mut self.bytes, text.as_bytes());
-            self.spellings.push((self.ends.len(), start..self.bytes.len()));
+            self.number_texts.push((self.ends.len(), start..self.bytes.len()));
         }
     }
 
-    pub fn with_spellings(&self, field: usize) -> impl Iterator<Item = &[u8]> {
-        let spellings = self.spellings.iter().filter(move |(of, _)| *of == field);
-        self.of(field).chain(spellings.map(|(_, range)| &self.bytes[range.clone()]))
+    /// The values of a field, and each of its numbers as text too.
+    pub fn with_number_texts(&self, field: usize) -> impl Iterator<Item = &[u8]> {
+        let number_texts = self.number_texts.iter().filter(move |(of, _)| *of == field);
+        self.of(field).chain(number_texts.map(|(_, range)| &self.bytes[range.clone()]))
     }
 
     pub fn end_field(&mut self) {
         self.ends.push(self.ranges.len());
     }
 
+    /// The values of a field.
     pub fn of(&self, field: usize) -> impl Iterator<Item = &[u8]> {
         let start = field.checked_sub(1).map_or(0, |before| self.ends[before]);
         self.ranges[start..self.ends[field]].iter().map(|range| &self.bytes[range.clone()])
@@ -83,7 +88,7 @@ impl Values {
                     )
                 });
             }
-            [b'[', ..] => elements(text).for_each(|element| self.push_json(element)),
+            [b'[', ..] => json::elements(text).for_each(|element| self.push_json(element)),
             [b'{', ..] => self.push_extended_json(text),
             number => self.push_cell(str::from_utf8(number).unwrap_or_default()),
         }
@@ -105,7 +110,7 @@ impl Values {
     /// Adds every value at `path`, through arrays of objects and dotted names.
     fn push_all_at(&mut self, text: &[u8], path: &str) {
         match text.first() {
-            Some(b'[') => elements(text).for_each(|element| self.push_all_at(element, path)),
+            Some(b'[') => json::elements(text).for_each(|element| self.push_all_at(element, path)),
             Some(b'{') => {
                 for (name, range) in json::members(text, 0) {
                     match path.strip_prefix(&*name).map(|rest| (rest, rest.strip_prefix('.'))) {
@@ -120,21 +125,10 @@ impl Values {
     }
 }
 
-fn elements(array: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let mut at = 0;
-    std::iter::from_fn(move || {
-        array.get(at).filter(|&&byte| byte != b']')?;
-        let start = skip_space(array, at + 1);
-        let end = Scanner::new(array, true).skip(start).ok()?;
-        at = skip_space(array, end);
-        Some(&array[start..end])
-    })
-}
-
 /// The fields that a sort and a query look at.
 pub(super) struct Fields {
     pub names: Vec<String>,
-    watch: Watch,
+    selector: Selector,
     root: usize,
     /// For each field: its slot, and those of the objects on the way to it.
     slots: Vec<(usize, Vec<usize>)>,
@@ -142,26 +136,26 @@ pub(super) struct Fields {
 
 impl Fields {
     pub fn new(names: Vec<String>) -> Self {
-        let mut watch = Watch::default();
-        let root = watch.root();
+        let mut selector = Selector::default();
+        let root = selector.root();
         let slots_of = |name: &String| {
             let parents =
-                name.match_indices('.').map(|(dot, _)| watch.path(root, &name[..dot])).collect();
-            (watch.path(root, name), parents)
+                name.match_indices('.').map(|(dot, _)| selector.path(root, &name[..dot])).collect();
+            (selector.path(root, name), parents)
         };
         let slots = names.iter().map(slots_of).collect();
-        Self { names, watch, root, slots }
+        Self { names, selector, root, slots }
     }
 
     /// Scans a well-formed document, for [`push`](Self::push).
     pub fn scan(&self, document: &[u8], values: &mut Values) {
         if values.found.is_empty() {
-            values.found = self.watch.members();
+            values.found = self.selector.members();
         }
         values.found.fill(Member::default());
         if !self.names.is_empty() {
             let scanned =
-                Scanner::new(document, true).scan(0, &self.watch, self.root, &mut values.found);
+                Scanner::new(document, true).scan(0, &self.selector, self.root, &mut values.found);
             debug_assert!(scanned.is_ok());
         }
     }

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::{
     fields::Values,
-    operand::{Operand, period},
+    operand::{Operand, is_date_math, period},
     value,
 };
 use crate::{
@@ -37,13 +37,15 @@ impl Filter {
             ("match_all", _) => Some(Self::All(Vec::new())),
             ("match_none", _) => Some(Self::AtLeast(1, Vec::new())),
             ("bool", Value::Object(parts)) => Some(Self::boolean(parts, names)?),
-            ("exists", _) => body["field"].as_str().map(|name| Self::Exists(number(names, name))),
+            ("exists", _) => {
+                body["field"].as_str().map(|name| Self::Exists(field_number(names, name)))
+            }
             ("ids", _) => body["values"]
                 .as_array()
-                .and_then(|ids| Self::one_of(number(names, "_id"), "_id", ids)),
+                .and_then(|ids| Self::one_of(field_number(names, "_id"), "_id", ids)),
             ("term" | "terms" | "prefix" | "range" | "bool", _) => {
                 only_member(body).and_then(|(name, operand)| {
-                    Self::comparison(kind, number(names, name), name, operand)
+                    Self::comparison(kind, field_number(names, name), name, operand)
                 })
             }
             _ => {
@@ -101,11 +103,7 @@ impl Filter {
                         "lte" => [Ordering::Less, Ordering::Equal],
                         _ => return None,
                     };
-                    // As text, date arithmetic would match the wrong documents without a word.
-                    let is_date_math = |text: &str| {
-                        text == "now"
-                            || ["now-", "now+", "now/", "||"].iter().any(|mark| text.contains(mark))
-                    };
+                    // As text, date math would match the wrong documents without a word.
                     Some((
                         Operand::new(bound)
                             .filter(|_| !bound.as_str().is_some_and(is_date_math))?,
@@ -127,39 +125,45 @@ impl Filter {
         }
         wanted.sort_unstable();
         let equal = Self::OneOf(field, wanted);
-        Some(match periods.is_empty() {
-            true => equal,
-            false => Self::AtLeast(1, vec![equal, Self::During(field, periods)]),
-        })
+        if periods.is_empty() {
+            return Some(equal);
+        }
+        Some(Self::AtLeast(1, vec![equal, Self::During(field, periods)]))
     }
 
-    /// `unfit` gets the field of any value that a range cannot place, and the answer is then void.
-    pub fn matches(&self, values: &Values, unfit: &mut Option<usize>) -> bool {
+    /// Whether there is no condition at all.
+    pub fn matches_all(&self) -> bool {
+        matches!(self, Self::All(filters) if filters.is_empty())
+    }
+
+    /// `incomparable` gets the field of any value that cannot be compared with a range's bound.
+    /// The answer then means nothing.
+    pub fn matches(&self, values: &Values, incomparable: &mut Option<usize>) -> bool {
         match self {
-            Self::All(filters) => filters.iter().all(|filter| filter.matches(values, unfit)),
+            Self::All(filters) => filters.iter().all(|filter| filter.matches(values, incomparable)),
             Self::AtLeast(least, filters) => {
-                let matching = filters.iter().filter(|filter| filter.matches(values, unfit));
+                let matching = filters.iter().filter(|filter| filter.matches(values, incomparable));
                 matching.take(*least).count() == *least
             }
-            Self::Not(filter) => !filter.matches(values, unfit),
+            Self::Not(filter) => !filter.matches(values, incomparable),
             Self::Exists(field) => {
                 values.of(*field).next().is_some() || values.objects.contains(field)
             }
             Self::OneOf(field, wanted) => values
-                .with_spellings(*field)
+                .with_number_texts(*field)
                 .any(|found| wanted.binary_search_by(|each| each[..].cmp(found)).is_ok()),
             Self::During(field, periods) => values
                 .of(*field)
                 .filter_map(|found| period(&value::to_text(found)?))
                 .any(|found| periods.iter().any(|period| period.contains(found.start()))),
             Self::Prefix(field, start) => {
-                values.with_spellings(*field).any(|found| found.starts_with(start))
+                values.with_number_texts(*field).any(|found| found.starts_with(start))
             }
             Self::Range(field, bounds) => values.of(*field).any(|found| {
-                bounds.iter().all(|(bound, allowed)| match bound.place(found) {
+                bounds.iter().all(|(bound, allowed)| match bound.compare(found) {
                     Some(place) => allowed.contains(&place),
                     None => {
-                        *unfit = Some(*field);
+                        *incomparable = Some(*field);
                         false
                     }
                 })
@@ -173,7 +177,8 @@ fn only_member(object: &Value) -> Option<(&str, &Value)> {
     Some((name, value))
 }
 
-fn number(names: &mut Vec<String>, name: &str) -> usize {
+/// The field's position in `names`, to which it is added if need be.
+fn field_number(names: &mut Vec<String>, name: &str) -> usize {
     names.iter().position(|known| known == name).unwrap_or_else(|| {
         names.push(name.to_owned());
         names.len() - 1

@@ -42,8 +42,8 @@ impl Operand {
         Some(Self { text, typed, period: period(&spelling), is_quoted: scalar.is_string() })
     }
 
-    /// Where a document's value lies, unless the two are of kinds that have no common order.
-    pub fn place(&self, found: &[u8]) -> Option<Ordering> {
+    /// How a document's value compares with this one, unless their kinds have no common order.
+    pub fn compare(&self, found: &[u8]) -> Option<Ordering> {
         let Some(text) = value::to_text(found) else {
             let typed = self.typed.as_ref().filter(|typed| value::are_of_one_kind(typed, found))?;
             return Some(found.cmp(typed));
@@ -54,11 +54,29 @@ impl Operand {
             (None, None) if self.is_quoted => Some(found.cmp(&self.text)),
             (None, None) => {
                 let mut number = Vec::new();
-                value::push_number(&mut number, &text).then(|| self.place(&number))?
+                value::push_number(&mut number, &text).then(|| self.compare(&number))?
             }
             _ => None,
         }
     }
+}
+
+/// Whether the text is date math as a whole: `now` or a date and `||`, and then steps such as
+/// `-1d` or `/M`.
+pub(super) fn is_date_math(text: &str) -> bool {
+    let steps = match text.split_once("||") {
+        Some((date, steps)) if date.starts_with(|first: char| first.is_ascii_digit()) => steps,
+        _ => match text.strip_prefix("now") {
+            Some(steps) => steps,
+            None => return false,
+        },
+    };
+    let is_step = |step: &str| {
+        let unit = step.trim_start_matches(|each: char| each.is_ascii_digit());
+        matches!(unit, "y" | "M" | "w" | "d" | "h" | "H" | "m" | "s")
+    };
+    let mut steps = steps.split(['+', '-', '/']);
+    steps.next() == Some("") && steps.all(is_step)
 }
 
 /// The nanoseconds since 1970 that an ISO 8601 date covers: all of its last unit. As on the servers,

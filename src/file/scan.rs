@@ -1,46 +1,33 @@
 //! One pass over a file's matching documents and their sort values, on all cores.
 
-use std::{
-    ops::Range,
-    sync::{Arc, Mutex},
-};
+use std::{borrow::Cow, ops::Range};
 
 use super::{
-    FileView,
-    document::{Content, Document, cell},
+    document::{Address, Document},
     fields::{Fields, Values},
     filter::Filter,
     value,
+    view::FileView,
 };
 use crate::{
     Inputs,
-    input::{Body, Form, Record, RecordError, Shape, Sink, Totals, Worker},
-    json,
+    input::{
+        self, Action, InputError, InputInfo, Record, RecordError, RecordKind, Sink, Totals, Worker,
+    },
     paging::{Error, Order, Result},
-    parallel::lock,
+    text::quoted,
 };
 
 /// What to make of the documents. It runs on all cores, a chunk at a time.
 pub(crate) trait Gather: Sync {
     type Part: Default + Send;
 
+    /// Whether the job looks at more than sort values. If not, records need no id.
+    const READS_DOCUMENTS: bool = true;
+
     fn document(&self, part: &mut Self::Part, document: &Document<'_>);
 
     fn finish(&self, _part: &mut Self::Part) {}
-}
-
-/// What the records of the input being read are like.
-#[derive(Default)]
-enum Layout {
-    #[default]
-    Documents,
-    Hits,
-    Bulk,
-    Table {
-        names: Vec<String>,
-        /// The column of each field.
-        columns: Vec<Option<usize>>,
-    },
 }
 
 struct Scan<'a, G> {
@@ -49,24 +36,32 @@ struct Scan<'a, G> {
     fields: Fields,
     orders: Vec<Order>,
     filter: Filter,
-    layout: Mutex<Arc<Layout>>,
+    /// Whether the query or the sort looks at `_id` or `_index`.
+    looks_at_address: bool,
 }
 
+/// What a scan makes of one chunk, and what it reuses from record to record.
 #[derive(Default)]
 struct Scanned<Part> {
     part: Part,
-    layout: Option<Arc<Layout>>,
+    /// In a table, the column of each field. It is worked out at the chunk's first row.
+    columns: Option<Vec<Option<usize>>>,
     values: Values,
     sort_key: Vec<u8>,
     /// For each field of the sort, whether any document has it.
     is_present: Vec<bool>,
-    /// The first record that cannot be put in order: its line, and why.
-    fault: Option<(u64, String)>,
+    /// The first record that ends the scan: its line, and why.
+    failure: Option<(u64, String)>,
 }
 
 impl<G: Gather> Worker for Scan<'_, G> {
     type Batch = Scanned<G::Part>;
     const ASSUMES_LISTS: bool = false;
+    const READS_DOCUMENTS: bool = G::READS_DOCUMENTS;
+
+    fn needs_ids(&self) -> bool {
+        G::READS_DOCUMENTS || self.fields.names.iter().any(|name| name == "_id")
+    }
 
     fn record(
         &self,
@@ -75,32 +70,81 @@ impl<G: Gather> Worker for Scan<'_, G> {
         span: Range<usize>,
         record: &Record<'_>,
     ) -> Result<(), RecordError> {
-        if let Err(reason) = self.add(batch, chunk, span, record) {
-            batch.fault.get_or_insert((record.line, reason));
+        let document = input::Document::new(chunk, span, record);
+        if matches!(document.action(), Action::Update | Action::Delete) {
+            let reason =
+                "only a server can apply an update or a delete; load the file, and use the index";
+            batch.failure.get_or_insert((record.line, reason.to_owned()));
+            return Ok(());
         }
+        let mut address = self.looks_at_address.then(|| Address::of(&document)).transpose()?;
+        self.read_values(batch, &document, address.as_ref())?;
+        self.write_sort_key(batch);
+        match self.matches(&batch.values) {
+            Ok(true) => {}
+            Ok(false) => return Ok(()),
+            Err(reason) => {
+                batch.failure.get_or_insert((record.line, reason));
+                return Ok(());
+            }
+        }
+        let mut source = Cow::default();
+        if G::READS_DOCUMENTS {
+            source = document.json()?;
+            address = Some(address.map_or_else(|| Address::of(&document), Ok)?);
+        }
+        let matched = Document {
+            sort_key: &batch.sort_key,
+            is_stamped: document.is_stamped(),
+            identity: record.id.unwrap_or_default(),
+            address: address.unwrap_or_default(),
+            source: &source,
+        };
+        self.gather.document(&mut batch.part, &matched);
         Ok(())
     }
 
     fn finish(&self, batch: &mut Self::Batch, _: &[u8]) {
-        batch.layout = None;
+        batch.columns = None;
         self.gather.finish(&mut batch.part);
     }
 }
 
 impl<G: Gather> Scan<'_, G> {
-    fn add(
+    fn read_values(
         &self,
-        batch: &mut Scanned<G::Part>,
-        chunk: &[u8],
-        span: Range<usize>,
-        record: &Record<'_>,
-    ) -> Result<(), String> {
-        let Scanned { part, layout, values, sort_key, is_present, .. } = batch;
-        let layout = &**layout.get_or_insert_with(|| lock(&self.layout).clone());
-        let (content, is_stamped) = content_of(layout, chunk, span, record)?;
-        let mut document =
-            Document { sort_key: &[], id: record.id.unwrap_or_default(), is_stamped, content };
-        self.read_values(&document, layout, values);
+        Scanned { columns, values, .. }: &mut Scanned<G::Part>,
+        document: &input::Document<'_>,
+        address: Option<&Address>,
+    ) -> Result<(), RecordError> {
+        values.clear();
+        values.keeps_number_text = !self.filter.matches_all();
+        let mut json = Cow::default();
+        if let RecordKind::Table(header) = &document.record.input.kind {
+            let column = |field: &String| header.names.iter().position(|name| name == field);
+            columns.get_or_insert_with(|| self.fields.names.iter().map(column).collect());
+        } else {
+            json = document.json()?;
+            self.fields.scan(&json, values);
+        }
+        for (field, name) in self.fields.names.iter().enumerate() {
+            match (name.as_str(), address, &columns) {
+                ("_id", Some(address), _) => values.push_text(&address.id),
+                ("_index", Some(Address { index: Some(index), .. }), _) => values.push_text(index),
+                (_, _, Some(columns)) => {
+                    if let Some(text) = columns[field].and_then(|column| document.cell(column)) {
+                        values.push_cell(&text);
+                    }
+                }
+                (_, _, None) => self.fields.push(field, &json, values),
+            }
+            values.end_field();
+        }
+        Ok(())
+    }
+
+    /// As on a server, a field with several values sorts by the one that comes first in its order.
+    fn write_sort_key(&self, Scanned { values, sort_key, is_present, .. }: &mut Scanned<G::Part>) {
         is_present.resize(self.orders.len(), false);
         sort_key.clear();
         for (field, &order) in self.orders.iter().enumerate() {
@@ -116,132 +160,64 @@ impl<G: Gather> Scan<'_, G> {
             }
             is_present[field] |= chosen.is_some();
         }
-        let mut unfit = None;
-        let matches = self.filter.matches(values, &mut unfit);
-        if let Some(field) = unfit {
+    }
+
+    /// Whether the document matches the query, or why it cannot be filtered or put in order.
+    fn matches(&self, values: &Values) -> Result<bool, String> {
+        let name = |field: usize| quoted(&self.fields.names[field]);
+        let mut incomparable = None;
+        let matches = self.filter.matches(values, &mut incomparable);
+        if let Some(field) = incomparable {
             return Err(format!(
                 "{} and the bound of its range are not both numbers, both dates or both text; write the bound as the values are written",
-                crate::text::quoted(&self.fields.names[field])
+                name(field)
             ));
         }
-        if !matches {
-            return Ok(());
-        }
-        if let Some(&field) = values.objects.iter().find(|&&field| field < self.orders.len()) {
-            let name = crate::text::quoted(&self.fields.names[field]);
+        if matches
+            && let Some(&field) = values.objects.iter().find(|&&field| field < self.orders.len())
+        {
+            let name = name(field);
             return Err(format!(
                 "{name} is an object, which has no order; sort on a field inside it"
             ));
         }
-        document.sort_key = sort_key;
-        self.gather.document(part, &document);
-        Ok(())
-    }
-
-    fn read_values(&self, document: &Document<'_>, layout: &Layout, values: &mut Values) {
-        values.clear();
-        values.spells_numbers = !matches!(&self.filter, Filter::All(filters) if filters.is_empty());
-        if let Content::Json { object, .. } = document.content {
-            self.fields.scan(object, values);
-        }
-        for (field, name) in self.fields.names.iter().enumerate() {
-            match (name.as_str(), &document.content, layout) {
-                ("_id", ..) => values.push(|bytes| value::push_text(bytes, document.id.as_bytes())),
-                ("_index", _, Layout::Hits | Layout::Bulk) => {
-                    if let [Some(index), _] = document.address() {
-                        values.push(|bytes| value::push_text(bytes, index.as_bytes()));
-                    }
-                }
-                (_, Content::Json { object, .. }, _) => self.fields.push(field, object, values),
-                (_, Content::Row { chunk, row, .. }, Layout::Table { columns, .. }) => {
-                    if let Some(text) = columns[field].and_then(|column| cell(chunk, row, column)) {
-                        values.push_cell(&text);
-                    }
-                }
-                _ => {}
-            }
-            values.end_field();
-        }
+        Ok(matches)
     }
 }
 
-/// The record's document, and whether it is stamped.
-fn content_of<'a>(
-    layout: &'a Layout,
-    chunk: &'a [u8],
-    span: Range<usize>,
-    record: &Record<'a>,
-) -> Result<(Content<'a>, bool), String> {
-    let text = &chunk[span];
-    let outer = || &text[memchr::memchr(b'{', text).unwrap_or(0)..];
-    let not_a_document =
-        || "only a server can apply an update or a delete; load the file, and use the index";
-    match (&record.body, layout) {
-        (Body::Objects([object]), _) => {
-            let envelope = match layout {
-                Layout::Hits => outer(),
-                Layout::Bulk => match json::members(outer(), 0).next() {
-                    Some((action, metadata)) if action != "update" => &outer()[metadata],
-                    _ => return Err(not_a_document().to_owned()),
-                },
-                _ => &[],
-            };
-            Ok((
-                Content::Json { object: &chunk[object.range.clone()], envelope },
-                object.keys[0].count > 0,
-            ))
-        }
-        (&Body::Row(row, [key, _]), Layout::Table { names, .. }) => Ok((
-            Content::Row { chunk, row, names },
-            key.is_some_and(|key| !row.cell(key).is_empty()),
-        )),
-        (Body::Objects(_), _) => Err(not_a_document().to_owned()),
-        _ => Ok((Content::Json { object: b"{}", envelope: &[] }, false)),
-    }
-}
-
-struct Collect<'a, G, F> {
-    scan: &'a Scan<'a, G>,
+/// Hands the parts to the caller, in the order of the file.
+struct Collector<F> {
     take: F,
     input: String,
     is_present: Vec<bool>,
 }
 
-impl<G: Gather, E: From<Error> + Send, F> Sink<Scanned<G::Part>> for Collect<'_, G, F>
+impl<Part, E: From<Error> + Send, F> Sink<Scanned<Part>> for Collector<F>
 where
-    F: FnMut(&mut G::Part) -> Result<(), E> + Send,
+    F: FnMut(&mut Part) -> Result<(), E> + Send,
 {
-    type Error = Stop<E>;
+    type Error = CallerError<E>;
 
-    fn open(&mut self, form: &Form) -> Result<(), Stop<E>> {
-        self.input.clone_from(&form.name);
-        *lock(&self.scan.layout) = Arc::new(match &form.shape {
-            Shape::Documents(_) | Shape::List => Layout::Documents,
-            Shape::Hits(_) => Layout::Hits,
-            Shape::Bulk => Layout::Bulk,
-            Shape::Table(header) => {
-                let column = |field: &String| header.names.iter().position(|name| name == field);
-                let columns = self.scan.fields.names.iter().map(column).collect();
-                Layout::Table { names: header.names.clone(), columns }
-            }
-        });
+    fn open(&mut self, input: &InputInfo) -> Result<(), CallerError<E>> {
+        self.input.clone_from(&input.name);
         Ok(())
     }
 
-    fn take(&mut self, batch: &mut Scanned<G::Part>) -> Result<(), Stop<E>> {
-        if let Some((line, reason)) = batch.fault.take() {
-            return Err(Stop(Error::Record { input: self.input.clone(), line, reason }.into()));
+    fn take(&mut self, batch: &mut Scanned<Part>) -> Result<(), CallerError<E>> {
+        if let Some((line, reason)) = batch.failure.take() {
+            let error = Error::Record { input: self.input.clone(), line, reason };
+            return Err(CallerError(error.into()));
         }
         self.is_present.iter_mut().zip(&batch.is_present).for_each(|(all, here)| *all |= here);
-        (self.take)(&mut batch.part).map_err(Stop)
+        (self.take)(&mut batch.part).map_err(CallerError)
     }
 }
 
-/// The caller's error, which need not know of input errors.
-struct Stop<E>(E);
+/// Lets an input error become the caller's error, by way of the paging error.
+struct CallerError<E>(E);
 
-impl<E: From<Error>> From<crate::input::InputError> for Stop<E> {
-    fn from(error: crate::input::InputError) -> Self {
+impl<E: From<Error>> From<InputError> for CallerError<E> {
+    fn from(error: InputError) -> Self {
         Self(Error::Input(error).into())
     }
 }
@@ -256,18 +232,15 @@ impl FileView {
         take: impl FnMut(&mut G::Part) -> Result<(), E> + Send,
     ) -> Result<Totals, E> {
         let sorted = self.sort.fields();
-        let mut names = sorted.iter().map(|field| field.name.clone()).collect();
+        let mut names: Vec<String> = sorted.iter().map(|field| field.name.clone()).collect();
         let filter = Filter::new(self.query.as_json(), &mut names)?;
         let orders = sorted.iter().map(|field| field.order).collect();
-        let scan =
-            Scan { gather, fields: Fields::new(names), orders, filter, layout: Mutex::default() };
-        let mut sink = Collect {
-            scan: &scan,
-            take,
-            input: String::new(),
-            is_present: vec![false; sorted.len()],
-        };
-        let totals = inputs.drive(&self.scheme, &scan, &mut sink).map_err(|Stop(error)| error)?;
+        let looks_at_address = names.iter().any(|name| name == "_id" || name == "_index");
+        let scan = Scan { gather, fields: Fields::new(names), orders, filter, looks_at_address };
+        let mut sink =
+            Collector { take, input: String::new(), is_present: vec![false; sorted.len()] };
+        let totals =
+            inputs.drive(&self.scheme, &scan, &mut sink).map_err(|CallerError(error)| error)?;
         match sorted.iter().zip(sink.is_present).find(|(_, is_present)| !is_present) {
             Some((field, _)) if totals.accepted > 0 => Err(self.absent(&field.name).into()),
             _ => Ok(totals),

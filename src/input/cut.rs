@@ -5,7 +5,11 @@
 
 use memchr::{memchr_iter, memrchr};
 
-use super::{Framing, Shape, bulk::Action, table::Quoting};
+use super::{
+    action::Action,
+    info::{JsonLayout, RecordKind},
+    rows::Quoting,
+};
 use crate::bytes::{BLOCK, Block, Offsets, is_blank, skip_space};
 
 /// Looks through a growing buffer that starts with a record. Each byte is looked at once.
@@ -23,13 +27,15 @@ enum State {
 }
 
 impl Cutter {
-    pub fn new(shape: &Shape, line_break: u8) -> Self {
-        let state = match (shape, shape.framing()) {
-            (Shape::Bulk, _) => State::Bulk { line_start: 0, awaits_document: false },
-            (Shape::Table(header), _) => State::Table(Quoting::new(header.delimiter, line_break)),
-            (_, Framing::Lines) => State::Lines,
-            (_, framing) => {
-                State::Values { nesting: Nesting::default(), in_array: framing == Framing::Array }
+    pub fn new(kind: &RecordKind, line_break: u8) -> Self {
+        let state = match (kind, kind.layout()) {
+            (RecordKind::Bulk, _) => State::Bulk { line_start: 0, awaits_document: false },
+            (RecordKind::Table(header), _) => {
+                State::Table(Quoting::new(header.delimiter, line_break))
+            }
+            (_, JsonLayout::Lines) => State::Lines,
+            (_, layout) => {
+                State::Values { nesting: Nesting::default(), in_array: layout == JsonLayout::Array }
             }
         };
         Self { scanned: 0, line_break, state }

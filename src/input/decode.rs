@@ -1,75 +1,19 @@
-//! From stored bytes to UTF-8 text, and back.
+//! From stored bytes to UTF-8 text: decompressing and decoding.
 
-use std::{
-    borrow::Cow,
-    fmt,
-    io::{self, BufRead, BufReader, Cursor, Read},
-    str::FromStr,
-};
+use std::io::{self, BufRead, BufReader, Cursor, Read};
 
-use encoding_rs::{DecoderResult, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::DecoderResult;
 use flate2::bufread::MultiGzDecoder;
+use foldhash::HashMap;
 
-use super::InputErrorKind;
+use super::{
+    encoding::{Encoding, Storage},
+    error::InputErrorKind,
+};
 
 pub(super) type Reader<'a> = Box<dyn Read + Send + 'a>;
 
 const BUFFER_BYTES: usize = 128 << 10;
-
-/// A text encoding. It parses from the labels that browsers know: `windows-1252`, `latin1`,
-/// `utf-16le`, `shift_jis` and so on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Encoding(&'static encoding_rs::Encoding);
-
-/// A label that names no [`Encoding`].
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("no encoding is named {0:?}; try windows-1252, latin1, macintosh, shift_jis or utf-16le")]
-pub struct UnknownEncoding(pub String);
-
-impl FromStr for Encoding {
-    type Err = UnknownEncoding;
-
-    fn from_str(label: &str) -> Result<Self, UnknownEncoding> {
-        let known = encoding_rs::Encoding::for_label_no_replacement(label.as_bytes());
-        known.map(Self).ok_or_else(|| UnknownEncoding(label.to_owned()))
-    }
-}
-
-impl fmt::Display for Encoding {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.0.name())
-    }
-}
-
-impl Encoding {
-    pub(crate) const UTF_8: Self = Self(UTF_8);
-
-    /// Whole records, turned back from UTF-8 into this encoding.
-    pub(crate) fn encode(self, utf8: &[u8]) -> io::Result<Cow<'_, [u8]>> {
-        if self == Self::UTF_8 {
-            return Ok(utf8.into());
-        }
-        let text = str::from_utf8(utf8).map_err(io::Error::other)?;
-        if self.0 == UTF_16LE || self.0 == UTF_16BE {
-            let bytes = if self.0 == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
-            return Ok(text.encode_utf16().flat_map(bytes).collect());
-        }
-        match self.0.encode(text) {
-            (encoded, _, false) => Ok(encoded),
-            _ => Err(io::Error::other(format!(
-                "{self}, the first input's encoding, lacks some of the characters"
-            ))),
-        }
-    }
-}
-
-/// How an input's text is stored.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Storage {
-    pub compression: Option<&'static str>,
-    pub encoding: Encoding,
-    pub has_byte_order_mark: bool,
-}
 
 /// The text of `raw` as UTF-8, without its byte-order mark. UTF-8 input is not checked here.
 pub(super) fn open(
@@ -93,7 +37,9 @@ pub(super) fn open(
     let mark = encoding_rs::Encoding::for_bom(&start);
     text.read_exact(&mut [0; 3][..mark.map_or(0, |(_, length)| length)])?;
     let encoding = mark.map(|(marked, _)| Encoding(marked)).or(encoding).unwrap_or(Encoding::UTF_8);
-    if encoding != Encoding::UTF_8 {
+    if encoding.is_annotated() {
+        text = Box::new(AnnotatingDecoder::new(buffered(text), encoding));
+    } else if encoding != Encoding::UTF_8 {
         let decoder = encoding.0.new_decoder_without_bom_handling();
         text = Box::new(StrictDecoder { encoded: buffered(text), decoder, state: State::Reading });
     }
@@ -166,5 +112,70 @@ impl<R: BufRead> Read for StrictDecoder<R> {
             }
             _ => Ok(0),
         }
+    }
+}
+
+/// The most bytes that any encoding has for a character.
+const LONGEST_CHARACTER: usize = 4;
+
+/// Decodes a character at a time, so that each can be [annotated](super::encoding) with its
+/// original bytes. Reads must have room for an annotated character.
+struct AnnotatingDecoder<R> {
+    encoded: R,
+    encoding: Encoding,
+    /// The bytes of the character that is being read.
+    pending: Vec<u8>,
+    /// The text for each sequence seen so far, or none if it is only the start of a character.
+    known: HashMap<Vec<u8>, Option<String>>,
+}
+
+impl<R> AnnotatingDecoder<R> {
+    fn new(encoded: R, encoding: Encoding) -> Self {
+        Self { encoded, encoding, pending: Vec::new(), known: HashMap::default() }
+    }
+}
+
+impl<R: BufRead> Read for AnnotatingDecoder<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        const LONGEST_ANNOTATED: usize = 32;
+        let mut written = 0;
+        while written == 0 {
+            let encoded = self.encoded.fill_buf()?;
+            if encoded.is_empty() && self.pending.is_empty() {
+                break;
+            }
+            if encoded.is_empty() || self.pending.len() == LONGEST_CHARACTER {
+                return Err(io::Error::other(InputErrorKind::Encoding(self.encoding)));
+            }
+            let mut read = 0;
+            for &byte in encoded {
+                if buffer.len() - written < LONGEST_ANNOTATED
+                    || self.pending.len() == LONGEST_CHARACTER
+                {
+                    break;
+                }
+                read += 1;
+                if byte.is_ascii() && self.pending.is_empty() {
+                    buffer[written] = byte;
+                    written += 1;
+                    continue;
+                }
+                self.pending.push(byte);
+                if !self.known.contains_key(&self.pending) {
+                    let text = self.encoding.decode_character(&self.pending);
+                    self.known.insert(self.pending.clone(), text);
+                }
+                if let Some(text) = &self.known[&self.pending] {
+                    buffer[written..][..text.len()].copy_from_slice(text.as_bytes());
+                    written += text.len();
+                    self.pending.clear();
+                }
+            }
+            if read == 0 {
+                return Err(io::ErrorKind::InvalidInput.into());
+            }
+            self.encoded.consume(read);
+        }
+        Ok(written)
     }
 }

@@ -2,12 +2,21 @@
 
 use std::{fmt, io};
 
-use super::{Encoding, MAX_NESTING, MAX_RECORD_BYTES};
+use super::encoding::Encoding;
 use crate::{
-    json::{Expected, Fault},
+    json::{Expected, MAX_NESTING, SyntaxError},
     key::IdError,
     text::{counted, grouped, listed, quoted},
 };
+
+/// The longest record that is read: 128 MiB. The servers take requests of up to 100 MiB.
+pub const MAX_RECORD_BYTES: usize = 128 << 20;
+
+/// How much of an input's start may be read to decide its format, and again to decide its id.
+pub(super) const HEAD_BYTES: usize = 1 << 20;
+
+/// The most fields or columns that a message lists.
+pub(crate) const LISTED_NAMES: usize = 40;
 
 /// Why one record cannot be used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -22,15 +31,13 @@ pub enum RecordError {
         place: String,
     },
     /// A record past [`MAX_RECORD_BYTES`].
-    #[error("the record is longer than the limit of {} bytes; look for a quote or bracket left open, or check --format", grouped(MAX_RECORD_BYTES as u64))]
+    #[error("the record is longer than the limit of {} bytes; look for a quote or bracket left open", grouped(MAX_RECORD_BYTES as u64))]
     TooLong,
     /// Nesting past [`MAX_NESTING`].
     #[error("arrays and objects nest more than {MAX_NESTING} deep, which is the limit")]
     TooDeep,
     /// Bytes that are not UTF-8.
-    #[error(
-        "invalid UTF-8; if the text is in another encoding, name it, as in --encoding windows-1252"
-    )]
+    #[error("invalid UTF-8")]
     InvalidUtf8,
     /// A zero byte in a table or a list.
     #[error("a zero byte, which text does not have; the file is damaged or binary")]
@@ -42,7 +49,7 @@ pub enum RecordError {
     #[error("the document is not a JSON object")]
     NotAnObject,
     /// The id field is absent.
-    #[error("no id field {}; {}; name the id with --id", quoted(.field), listed("fields", .present))]
+    #[error("no id field {}; {}", quoted(.field), listed("fields", .present))]
     MissingId {
         /// The field looked for.
         field: String,
@@ -61,7 +68,7 @@ pub enum RecordError {
     #[error("the field {} is present twice; remove one", quoted(.0))]
     PresentTwice(String),
     /// The key's field holds another value than the key.
-    #[error("the field {} already holds {}, but the key is {key}; --restamp overwrites it, --field picks another name", quoted(.field), quoted(.found))]
+    #[error("the field {} already holds {}, but the key is {key}", quoted(.field), quoted(.found))]
     KeyDiffers {
         /// The field.
         field: String,
@@ -71,12 +78,10 @@ pub enum RecordError {
         key: i64,
     },
     /// A line of a list ends in a tab and a long integer that is not its key.
-    #[error(
-        "the line ends in what looks like a key made another way; remove that column, or give the --hash and --key that made it"
-    )]
+    #[error("the line ends in what looks like a key made another way")]
     ForeignKey,
     /// An id such as `1.23E+15` in a table or a list.
-    #[error("the id {} looks like a number that a spreadsheet has rounded; export it again as text, or pass --allow-scientific-ids if it really is the id", quoted(.0))]
+    #[error("the id {} looks like a number that a spreadsheet has rounded", quoted(.0))]
     ScientificId(String),
     /// A row with more or fewer cells than the header.
     #[error(
@@ -109,21 +114,22 @@ pub enum RecordError {
     #[error("the bulk action has no document line after it")]
     MissingDocument,
     /// A line of an export has no `_source`.
-    #[error(
-        "the hit has no _source to hold the key; if these are plain documents, pass --format json"
-    )]
+    #[error("the hit has no _source to hold the key")]
     MissingSource,
     /// The `doc` and `upsert` of an update have different ids.
     #[error("doc and upsert have different ids")]
     UpdateIdsDiffer,
+    /// A routing that a server would not take.
+    #[error("its routing is neither a string nor an integer")]
+    BadRouting,
     /// The place that it is going to cannot take it, for this reason.
     #[error("{0}")]
     Refused(String),
 }
 
 impl RecordError {
-    /// Describes a fault in the record that is `bytes`, with `fault.at` counted from its start.
-    pub(crate) fn syntax(bytes: &[u8], fault: Fault) -> Self {
+    /// Describes an error in the record that is `bytes`, with `fault.at` counted from its start.
+    pub(crate) fn syntax(bytes: &[u8], fault: SyntaxError) -> Self {
         const CONTEXT: usize = 24;
         let (before, after) = bytes.split_at(fault.at.min(bytes.len()));
         if fault.expected == Expected::LessNesting {
@@ -190,7 +196,7 @@ pub enum InputErrorKind {
     Record(#[from] RecordError),
     /// A record is so broken that there is no telling where the next one starts.
     #[error("{0} (reading cannot go on past this)")]
-    Derailed(RecordError),
+    Unrecoverable(RecordError),
     /// The input cannot be opened or read.
     #[error("cannot read: {0}")]
     Read(io::Error),
@@ -206,29 +212,63 @@ pub enum InputErrorKind {
         cause: io::Error,
     },
     /// Bytes that the input's encoding does not have.
-    #[error("the text is not valid {0}; it is cut short, or needs another --encoding")]
+    #[error("the text is not valid {0}; it is cut short, or in another encoding")]
     Encoding(Encoding),
     /// Not text.
-    #[error(
-        "this is a binary file, not text, gzip or zstd; if it is UTF-16 with no byte-order mark, pass --encoding utf-16le or utf-16be"
-    )]
+    #[error("this is a binary file, not text, gzip or zstd")]
     Binary,
-    /// The form cannot be told from the text.
-    #[error("{0}")]
-    Ambiguous(&'static str),
+    /// A file of another program, which has to be converted.
+    #[error("this is a binary file: {format}; {conversion}")]
+    OtherFormat {
+        /// What it is.
+        format: &'static str,
+        /// How to make it readable.
+        conversion: &'static str,
+    },
+    /// The input as a whole was found not to be UTF-8, before any of it was used.
+    #[error("the file is not UTF-8, so none of it was used")]
+    NotUtf8,
+    /// The text is none of the formats that are detected.
+    #[error("this is neither JSON nor a table with an id column")]
+    UnknownText,
+    /// The text may be a table of one column, or a list of ids.
+    #[error("the first line may be a header or an id")]
+    HeaderOrId,
+    /// The text may be a table without the default id column, or a list of ids.
+    #[error("this looks like a table with no column named id or _id")]
+    TableOrIds,
+    /// The delimiter that was named cannot be one.
+    #[error(
+        "the delimiter must be a tab, a space, or punctuation other than a double quote or a minus sign"
+    )]
+    BadDelimiter,
+    /// Two delimiters each give a header with the id.
+    #[error("the header can be split in two ways")]
+    AmbiguousDelimiter,
+    /// The row that names the id comes after rows that look like data.
+    #[error("the lines above the header may be a title or data")]
+    AmbiguousHeader,
+    /// A table's header goes on past the part of the input that is searched for it.
+    #[error("the header does not end within the first {} bytes, which is the limit; use fewer columns, or convert the table to NDJSON", grouped(HEAD_BYTES as u64))]
+    HeaderTooLong,
+    /// The key's column is also an id column.
+    #[error("the key would overwrite the id column")]
+    KeyOverwritesId,
     /// No row near the top of a table names the id column.
-    #[error("no id column {}; {}; name the id with --id, the header with --header-line or the separator with --delimiter", quoted(.column), listed("columns", .present))]
+    #[error("no id column {}; {}", quoted(.column), listed("columns", .present))]
     MissingColumn {
         /// The column looked for.
         column: String,
         /// The first of the columns in the likeliest header.
         present: Vec<String>,
     },
-    /// A field that was to be given a type is not a column of the table.
-    #[error("no column {} to map; {}; correct --map", quoted(.field), listed("columns", .present))]
-    NoColumnToMap {
+    /// A field that was to be given a type, or to give the routing, is not a column of the table.
+    #[error("no column {} to {purpose}; {}", quoted(.field), listed("columns", .present))]
+    NoSuchColumn {
         /// The field.
         field: String,
+        /// What it was wanted for.
+        purpose: &'static str,
         /// The first of the columns.
         present: Vec<String>,
     },

@@ -1,40 +1,61 @@
 //! From files and streams to records.
 //!
-//! One layer serves every command. An input is decompressed and decoded, its form is detected
+//! One layer serves every command. An input is decompressed and decoded, its format is detected
 //! from its first lines, and it is cut into chunks of whole records, which are parsed on all
-//! cores. `docs/input.md` describes the forms.
+//! cores. `docs/input.md` describes the formats.
 
-pub(crate) mod bulk;
+// A record passes through these modules in one direction, and each uses only those above it.
+
+// What to read, and what can go wrong.
+mod format;
+
+mod encoding;
+
+mod error;
+mod rejects;
+
+mod options;
+
+// The syntax that detection, cutting and parsing share, and what is known of an input.
+mod action;
+mod chunk;
+mod info;
+mod rows;
+
+// From bytes to chunks of whole records. A new format starts in `detect`.
 mod cut;
 mod decode;
 mod detect;
-mod documents;
-mod drive;
-mod envelope;
-mod error;
-mod form;
-mod header;
-mod json_records;
-mod list;
-mod options;
-mod record;
-mod rejects;
-mod slot;
-mod source;
-mod table;
 
-pub(crate) use decode::Storage;
-pub use decode::{Encoding, UnknownEncoding};
-pub(crate) use documents::{DocumentReader, Object, default_id_field};
-pub(crate) use drive::{Sink, Totals, Worker};
-pub use error::{InputError, InputErrorKind, RecordError};
-pub(crate) use form::{Form, Framing, Shape};
+mod reader;
+
+// From a chunk to records, and from a record to its document.
+mod record;
+
+mod document;
+mod parse;
+
+// Running a job over the records.
+mod job;
+
+mod chunk_job;
+
+mod drive;
+
+pub(crate) use action::Action;
+pub(crate) use document::Document;
 #[cfg(feature = "cluster")]
-pub(crate) use header::LISTED_COLUMNS;
-pub use options::{Event, Format, Input, Inputs, UnknownFormat};
-pub(crate) use record::{Body, Record};
-pub(crate) use rejects::Rejects;
-pub use source::MAX_RECORD_BYTES;
-pub(crate) use table::{Row, cell_text};
+pub(crate) use document::without_metadata;
+pub use encoding::Encoding;
+pub use error::{InputError, InputErrorKind, MAX_RECORD_BYTES, RecordError};
+pub use format::{Format, UnknownName};
+pub(crate) use info::{InputInfo, JsonLayout, RecordKind};
+pub(crate) use job::{Sink, Totals, Worker};
+pub use options::{Event, Input, Inputs};
+pub(crate) use parse::DocumentReader;
+pub(crate) use record::{Body, Object, Record};
+pub(crate) use rows::Row;
+#[cfg(feature = "cluster")]
+pub(crate) use {encoding::Storage, error::LISTED_NAMES, rejects::Rejects};
 
 pub use crate::json::MAX_NESTING;

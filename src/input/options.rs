@@ -4,10 +4,15 @@ use std::{
     fmt,
     io::{self, Read, Write},
     path::PathBuf,
-    str::FromStr,
 };
 
-use super::{Encoding, InputError, Rejects, rejects};
+use super::{
+    encoding::Encoding,
+    error::InputError,
+    format::Format,
+    rejects::{self, Rejects},
+};
+use crate::Scheme;
 
 /// A file or a stream to read records from.
 pub struct Input<'a> {
@@ -38,76 +43,18 @@ impl<'a> Input<'a> {
     }
 }
 
-/// A format to read inputs as, where it is not to be detected.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Format {
-    /// One document a line.
-    Ndjson,
-    /// Documents in an array, or one after another however they are laid out.
-    Json,
-    /// The body of a `_bulk` request.
-    Bulk,
-    /// Hits with `_id` and `_source`, as elasticdump writes them.
-    Export,
-    /// A table with a header.
-    Csv,
-    /// A table with a header, separated by tabs.
-    Tsv,
-    /// One id a line.
-    Ids,
-}
-
-impl Format {
-    /// Every format.
-    pub const ALL: [Self; 7] =
-        [Self::Ndjson, Self::Json, Self::Bulk, Self::Export, Self::Csv, Self::Tsv, Self::Ids];
-
-    /// The `--format` name.
-    pub const fn as_str(self) -> &'static str {
-        match self {
-            Self::Ndjson => "ndjson",
-            Self::Json => "json",
-            Self::Bulk => "bulk",
-            Self::Export => "export",
-            Self::Csv => "csv",
-            Self::Tsv => "tsv",
-            Self::Ids => "ids",
-        }
-    }
-}
-
-impl fmt::Display for Format {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
-    }
-}
-
-/// A name that no [`Format`] has.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("no format is named {0:?}; choose from {names}", names = Format::ALL.map(Format::as_str).join(", "))]
-pub struct UnknownFormat(pub String);
-
-impl FromStr for Format {
-    type Err = UnknownFormat;
-
-    fn from_str(name: &str) -> Result<Self, UnknownFormat> {
-        let known = Self::ALL.into_iter().find(|format| format.as_str() == name);
-        known.ok_or_else(|| UnknownFormat(name.to_owned()))
-    }
-}
-
 /// Something that happened while reading, for [`Inputs::on_event`].
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum Event<'a> {
-    /// An input's form and id are decided.
+    /// An input's format and id are decided.
     Opened {
         /// The input's name.
         input: &'a str,
-        /// Its form, in words.
+        /// Its format, in words.
         form: &'a str,
-        /// The id fields as the input spells them. A list of ids has none.
+        /// The id fields as the input spells them. There are none in a list of ids, and none for
+        /// a job that needs no ids.
         id_fields: &'a [String],
     },
     /// This many more bytes were read, counted before decompression.
@@ -115,7 +62,7 @@ pub enum Event<'a> {
     /// A bad record was set aside.
     Rejected(&'a InputError),
     /// An id in a table or a list starts or ends with white space, which is easily overlooked and
-    /// counts towards its key. Only an input's first is told of.
+    /// counts towards its key. Only an input's first is reported.
     PaddedId {
         /// The input's name.
         input: &'a str,
@@ -123,6 +70,14 @@ pub enum Event<'a> {
         line: u64,
         /// The identity.
         id: &'a str,
+    },
+    /// These columns of a table are no part of its documents: they have no name, or hold what a
+    /// search said about each hit, such as `_score`.
+    ColumnsLeftOut {
+        /// The input's name.
+        input: &'a str,
+        /// Each column's number, counted from 1, and its name.
+        columns: &'a [(usize, &'a str)],
     },
     /// An input has ended with no record in it.
     Empty {
@@ -133,7 +88,7 @@ pub enum Event<'a> {
 
 pub(crate) type Observer<'a> = dyn Fn(Event<'_>) + Send + Sync + 'a;
 
-/// What the user has said about the form of the inputs.
+/// What the caller has said about the format of the inputs.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Hints {
     pub format: Option<Format>,
@@ -141,6 +96,19 @@ pub(super) struct Hints {
     pub delimiter: Option<u8>,
     pub header_line: Option<u64>,
     pub scientific_ids: bool,
+}
+
+/// The way in which all the inputs of a run are read.
+pub(super) struct Settings<'a> {
+    pub hints: Hints,
+    pub scheme: &'a Scheme,
+    /// Whether bad records are set aside, so that the first record need not be a good one.
+    pub sets_aside: bool,
+    /// Whether text that is nothing else counts as a list of ids. Where keys are written it must
+    /// not: an error page from a download would be stamped, and called done.
+    pub assumes_lists: bool,
+    /// Whether a record without an id is a bad one.
+    pub needs_ids: bool,
 }
 
 /// Inputs to be read one after another, and the way to read them.
@@ -215,10 +183,28 @@ impl<'a> Inputs<'a> {
         self
     }
 
-    /// Calls `observer`, from any thread, as things happen.
+    /// Calls `observer`, from any thread, as things happen. Observers that were added before it
+    /// are called first.
     pub fn on_event(mut self, observer: impl Fn(Event<'_>) + Send + Sync + 'a) -> Self {
-        self.observer = Box::new(observer);
+        let earlier = self.observer;
+        self.observer = Box::new(move |event| {
+            earlier(event);
+            observer(event);
+        });
         self
+    }
+}
+
+impl fmt::Debug for Input<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Input").field(&self.name).finish()
+    }
+}
+
+impl fmt::Debug for Inputs<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Inputs");
+        fields.field("inputs", &self.inputs).field("hints", &self.hints).finish_non_exhaustive()
     }
 }
 

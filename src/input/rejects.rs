@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::Storage;
+use super::encoding::Storage;
 
 /// Takes whole records in UTF-8, with the way in which their input is stored.
 pub(crate) type Rejects<'a> = dyn FnMut(Storage, &[u8]) -> io::Result<()> + Send + 'a;
@@ -13,9 +13,9 @@ pub(super) fn to_writer<'a>(mut writer: impl Write + Send + 'a) -> Box<Rejects<'
     let mut last_encoding = None;
     Box::new(move |Storage { encoding, has_byte_order_mark, .. }, records| {
         if last_encoding.replace(encoding) != Some(encoding) && has_byte_order_mark {
-            writer.write_all(&encoding.encode("\u{feff}".as_bytes())?)?;
+            writer.write_all(&encoding.encode("\u{feff}".as_bytes(), encoding)?)?;
         }
-        writer.write_all(&encoding.encode(records)?)?;
+        writer.write_all(&encoding.encode(records, encoding)?)?;
         writer.flush()
     })
 }

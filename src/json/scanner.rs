@@ -1,8 +1,8 @@
 //! The grammar of RFC 8259.
 
 use super::{
-    tokens::{after_digits, byte, next_stop, short_name, window},
-    watch::{Member, Watch},
+    selector::{Member, Selector},
+    tokens::{after_digits, byte, next_stop, short_name, unescape, window},
 };
 
 /// The deepest nesting of arrays and objects that is read. The servers' parser stops at 1,000.
@@ -40,50 +40,57 @@ impl Expected {
     }
 }
 
+/// Where the text stops being JSON.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Fault {
+pub(crate) struct SyntaxError {
     pub at: usize,
     pub expected: Expected,
 }
 
-/// The offset after what was read. The fault is kept aside so that this fits in registers.
+/// The offset after what was read. The error is kept aside so that this fits in registers.
 type Step = Result<usize, ()>;
 
-struct Watching<'a> {
-    watch: &'a Watch,
+struct Selection<'a> {
+    selector: &'a Selector,
     found: &'a mut [Member],
 }
 
+/// Checks the values in one buffer.
 pub(crate) struct Scanner<'a> {
     bytes: &'a [u8],
     /// Whether a line break is whitespace, or the end of the record.
     multiline: bool,
     /// The line breaks passed so far.
     pub line_breaks: u64,
-    fault: Fault,
+    error: SyntaxError,
 }
 
 impl<'a> Scanner<'a> {
     pub fn new(bytes: &'a [u8], multiline: bool) -> Self {
-        Self { bytes, multiline, line_breaks: 0, fault: Fault { at: 0, expected: Expected::Value } }
+        Self {
+            bytes,
+            multiline,
+            line_breaks: 0,
+            error: SyntaxError { at: 0, expected: Expected::Value },
+        }
     }
 
     /// Checks the value that starts at `at`, and gives its end.
-    pub fn skip(&mut self, at: usize) -> Result<usize, Fault> {
-        self.value(self.bytes, at, 0).map_err(|()| self.fault)
+    pub fn skip(&mut self, at: usize) -> Result<usize, SyntaxError> {
+        self.value(self.bytes, at, 0).map_err(|()| self.error)
     }
 
-    /// As [`skip`](Self::skip), and adds to `found` the members that `root` watches for.
+    /// As [`skip`](Self::skip), and adds to `found` the members that `root` selects.
     #[inline(always)]
     pub fn scan(
         &mut self,
         at: usize,
-        watch: &Watch,
+        selector: &Selector,
         root: usize,
         found: &mut [Member],
-    ) -> Result<usize, Fault> {
-        self.watched_value(at, 0, &mut Watching { watch, found }, Some(root))
-            .map_err(|()| self.fault)
+    ) -> Result<usize, SyntaxError> {
+        self.selected_value(at, 0, &mut Selection { selector, found }, Some(root))
+            .map_err(|()| self.error)
     }
 
     /// The offset of the next byte that is not whitespace.
@@ -109,21 +116,21 @@ impl<'a> Scanner<'a> {
 
     #[cold]
     fn fail<T>(&mut self, at: usize, expected: Expected) -> Result<T, ()> {
-        self.fault = Fault { at: at.min(self.bytes.len()), expected };
+        self.error = SyntaxError { at: at.min(self.bytes.len()), expected };
         Err(())
     }
 
     #[inline(always)]
-    fn watched_value(
+    fn selected_value(
         &mut self,
         at: usize,
         depth: usize,
-        watching: &mut Watching<'_>,
+        selection: &mut Selection<'_>,
         inside: Option<usize>,
     ) -> Step {
         match inside {
             Some(object) if byte(self.bytes, at) == b'{' => {
-                self.watched_object(at, depth, watching, object)
+                self.selected_object(at, depth, selection, object)
             }
             _ => self.value(self.bytes, at, depth),
         }
@@ -157,27 +164,28 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    fn watched_object(
+    fn selected_object(
         &mut self,
         at: usize,
         depth: usize,
-        watching: &mut Watching<'_>,
+        selection: &mut Selection<'_>,
         object: usize,
     ) -> Step {
-        let (bytes, object) = (self.bytes, &watching.watch.objects[object]);
+        let (bytes, object) = (self.bytes, &selection.selector.objects[object]);
         self.each_member(
             at,
             depth,
             |name| object.find(name),
             #[inline(always)]
-            |scanner, watched, at| match watched {
+            |scanner, selected, at| match selected {
                 None => scanner.value(bytes, at, depth + 1),
-                Some(watched) => {
+                Some(selected) => {
                     let start = scanner.space(at);
-                    let end = scanner.watched_value(start, depth + 1, watching, watched.inside)?;
-                    for &slot in &watched.slots {
-                        watching.found[slot] =
-                            Member { start, end, count: watching.found[slot].count + 1 };
+                    let end =
+                        scanner.selected_value(start, depth + 1, selection, selected.inside)?;
+                    for &slot in &selected.slots {
+                        selection.found[slot] =
+                            Member { start, end, count: selection.found[slot].count + 1 };
                     }
                     Ok(end)
                 }
@@ -248,7 +256,7 @@ impl<'a> Scanner<'a> {
             (close, b'"') => (look_up(&bytes[open + 1..close]), close + 1),
             (stop, _) => {
                 let end = self.rest_of_string(stop)?;
-                (super::unescape(&bytes[open..end]).and_then(|name| look_up(name.as_bytes())), end)
+                (unescape(&bytes[open..end]).and_then(|name| look_up(name.as_bytes())), end)
             }
         };
         match self.token(bytes, end) {

@@ -67,3 +67,8 @@ pub(super) fn after_digits(bytes: &[u8], mut at: usize) -> (usize, u8) {
     }
     (at, byte(bytes, at))
 }
+
+/// The text of a string that is given with its quotes, unless it holds half a surrogate pair.
+pub(super) fn unescape(string: &[u8]) -> Option<String> {
+    serde_json::from_slice(string).ok()
+}

@@ -182,7 +182,7 @@ impl Reasons {
     fn add(&self, error: &InputError) {
         let Some(path) = &self.path else { return };
         let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
-        let line = serde_json::json!({"input": error.input, "line": error.line, "reason": error.kind.to_string()});
+        let line = serde_json::json!({"input": error.input, "line": error.line, "reason": crate::ui::advice::input::reason(error)});
         let opened = file.take().unwrap_or_else(|| File::create(path));
         *file =
             Some(opened.and_then(|mut file| {

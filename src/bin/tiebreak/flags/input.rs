@@ -16,11 +16,14 @@ use tiebreak::{
 
 use crate::{
     files,
-    ui::{progress::Progress, terminal},
+    ui::{advice, findings, progress::Progress, terminal},
 };
 
 /// How many rejected records are explained on stderr.
 const EXPLAINED_REJECTS: u64 = 20;
+
+/// How many columns that are left out are named.
+const LISTED_COLUMNS: usize = 10;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
@@ -160,11 +163,18 @@ fn tell(event: &Event<'_>, progress: &Progress, rejected: &AtomicU64) {
         Event::PaddedId { input, line, id } => progress.say(format_args!(
             "{input}, line {line}: the id {} has white space at an end, and its key depends on that; if such space is no part of your ids, remove it and run again", quoted(id)
         )),
+        Event::ColumnsLeftOut { input, columns } => {
+            let names = columns.iter().take(LISTED_COLUMNS).map(|&(number, name)| {
+                if name.trim().is_empty() { format!("the unnamed column {number}") } else { quoted(name) }
+            });
+            let names = findings::first_of(columns.len() as u64, names, ", ");
+            progress.say(format_args!("{input}: left out of the documents: {names}"));
+        }
         Event::Empty { input } => {
             progress.say(format_args!("{input}: the input is empty; it has no records"))
         }
         Event::Rejected(error) => match rejected.fetch_add(1, Relaxed) {
-            ..EXPLAINED_REJECTS => progress.say(format_args!("rejected: {error}")),
+            ..EXPLAINED_REJECTS => progress.say(format_args!("rejected: {}", advice::input::rejection(error))),
             EXPLAINED_REJECTS => progress.say("rejected: more, which are not explained here"),
             _ => {}
         },

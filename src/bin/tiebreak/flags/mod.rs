@@ -23,8 +23,9 @@ fn hasher_parser() -> impl TypedValueParser<Value = Builtin> {
 
 #[derive(clap::Args)]
 pub struct IdFlags {
-    /// The id field; repeat it for a composite id [default: _id, else id]
-    #[arg(long = "id", value_name = "FIELD")]
+    /// The id field; for a composite id, repeat it or put commas between the fields
+    /// [default: _id, else id]
+    #[arg(long = "id", value_name = "FIELD", value_delimiter = ',')]
     pub fields: Vec<String>,
 }
 

@@ -11,7 +11,7 @@ use std::{
 use super::{LoadError, destination::Destination, write::Write};
 use crate::{
     cluster::write::bulk::{Operation, Outcome, Sender},
-    input::{InputError, InputErrorKind, RecordError, Rejects, Storage, bulk::Action},
+    input::{Action, InputError, InputErrorKind, RecordError, Rejects, Storage},
     parallel::lock,
 };
 

@@ -11,7 +11,7 @@ use std::{
 
 use super::{
     Load, LoadError,
-    convert::{Converted, Converter},
+    convert::Converted,
     delivery::{Batch, Origin},
     destination::Destination,
     write::Write,
@@ -19,7 +19,7 @@ use super::{
 use crate::{
     analyser::Checker,
     cluster::write::bulk::Lanes,
-    input::{Form, InputError, InputErrorKind, LISTED_COLUMNS, Shape, Sink},
+    input::{InputError, InputErrorKind, InputInfo, LISTED_NAMES, RecordKind, Sink},
 };
 
 /// With this many bad records and no good one, the fault is in the flags.
@@ -27,7 +27,6 @@ const HOPELESS: u64 = 1000;
 
 pub(super) struct Dispatcher<'a, 'c> {
     load: &'a Load<'c>,
-    converter: &'a Converter<'a>,
     lanes: &'a Lanes<Batch<'c>>,
     rejected: &'a AtomicU64,
     pub checker: Option<Checker>,
@@ -43,15 +42,9 @@ pub(super) struct Dispatcher<'a, 'c> {
 }
 
 impl<'a, 'c> Dispatcher<'a, 'c> {
-    pub fn new(
-        load: &'a Load<'c>,
-        converter: &'a Converter<'a>,
-        lanes: &'a Lanes<Batch<'c>>,
-        rejected: &'a AtomicU64,
-    ) -> Self {
+    pub fn new(load: &'a Load<'c>, lanes: &'a Lanes<Batch<'c>>, rejected: &'a AtomicU64) -> Self {
         Self {
             load,
-            converter,
             lanes,
             rejected,
             checker: load.check.as_ref().map(Checker::new),
@@ -95,8 +88,9 @@ impl<'a, 'c> Dispatcher<'a, 'c> {
             rests.any(|rest| rest.is_empty() || rest.starts_with('.'))
         };
         self.load.types.keys().find(|field| !is_there(field)).map_or(Ok(()), |field| {
-            let present = columns.iter().take(LISTED_COLUMNS).cloned().collect();
-            let kind = InputErrorKind::NoColumnToMap { field: field.clone(), present };
+            let present = columns.iter().take(LISTED_NAMES).cloned().collect();
+            let kind =
+                InputErrorKind::NoSuchColumn { field: field.clone(), purpose: "map", present };
             Err(InputError::new(input, None, kind))
         })
     }
@@ -113,10 +107,9 @@ impl<'a, 'c> Dispatcher<'a, 'c> {
 impl Sink<Converted> for Dispatcher<'_, '_> {
     type Error = LoadError;
 
-    fn open(&mut self, form: &Form) -> Result<(), LoadError> {
+    fn open(&mut self, form: &InputInfo) -> Result<(), LoadError> {
         self.flush()?;
-        self.converter.open(form);
-        if let Shape::Table(header) = &form.shape {
+        if let RecordKind::Table(header) = &form.kind {
             // Once the load is under way, a table that lacks a column is no sign of a typo.
             if self.destination.is_none() {
                 self.check_mapped(&form.name, &header.names)?;

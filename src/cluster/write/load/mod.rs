@@ -108,7 +108,7 @@ pub enum LoadError {
     #[error(transparent)]
     Spill(#[from] SpillError),
     /// Every record so far was bad, and the index was not touched.
-    #[error("no record could be read, so nothing was loaded; check --id and --format")]
+    #[error("no record could be read, so nothing was loaded")]
     NoGoodRecord,
     /// The counts do not add up, which is a fault in this library.
     #[error("{read} records were read but {settled} accounted for; please report this as a bug")]
@@ -194,7 +194,7 @@ impl<'a> Load<'a> {
             self.batching.workers,
             |batch| delivery.deliver(batch),
             |lanes| {
-                let mut dispatcher = Dispatcher::new(self, &converter, lanes, &rejected);
+                let mut dispatcher = Dispatcher::new(self, lanes, &rejected);
                 let totals = inputs.drive(scheme, &converter, &mut dispatcher)?;
                 dispatcher.flush()?;
                 Ok((totals, dispatcher.unmapped_columns(), dispatcher.checker))

@@ -4,6 +4,8 @@
 //! next step for the errors of one part of the library.
 
 mod cluster;
+pub mod input;
+mod load;
 mod reading;
 
 use std::error::Error;
@@ -19,5 +21,7 @@ pub fn explain(error: &anyhow::Error) -> String {
 /// An error that wraps another transparently hides it from the chain of causes, so the module
 /// for the outer one calls this for the inner one.
 fn advice(error: &(dyn Error + 'static)) -> Option<String> {
-    reading::advice(error).or_else(|| cluster::advice(error))
+    [cluster::advice, input::advice, load::advice, reading::advice]
+        .iter()
+        .find_map(|advice| advice(error))
 }

@@ -1,20 +1,11 @@
-//! Rows of CSV and TSV.
+//! Splitting CSV and TSV into rows and cells.
 //!
 //! Stamping keeps every cell's text and quoting, so it needs the place of each cell, which CSV
 //! libraries do not give. The tests hold this against the `csv` crate.
 
 use std::{borrow::Cow, ops::Range};
 
-use super::{
-    Body, Record, RecordError,
-    header::Header,
-    record::{BadRecord, PlainText, Visitor, before_returns, check_plain_id, text_at},
-    source::Chunk,
-};
-use crate::{
-    bytes::{BLOCK, Block, is_blank},
-    key::{IdError, push_identity_part},
-};
+use crate::bytes::{BLOCK, Block};
 
 /// Whether the text is inside a quoted cell.
 pub(super) struct Quoting {
@@ -44,6 +35,7 @@ impl Quoting {
     }
 }
 
+/// Where one row and its cells are in the text.
 pub(crate) struct Row<'a> {
     /// The row with its line break.
     pub span: Range<usize>,
@@ -51,7 +43,7 @@ pub(crate) struct Row<'a> {
     pub delimiter: u8,
     cell_ends: &'a [usize],
     pub(super) is_unclosed: bool,
-    has_line_breaks: bool,
+    pub(super) has_line_breaks: bool,
 }
 
 impl Row<'_> {
@@ -74,6 +66,7 @@ impl Row<'_> {
 /// Cells past this many are not told apart, so that a line of commas cannot fill memory.
 const MOST_CELLS: usize = 1 << 20;
 
+/// The rows of a text, found 64 bytes at a time.
 pub(super) struct Rows<'a> {
     bytes: &'a [u8],
     next_block: usize,
@@ -160,7 +153,7 @@ impl<'a> Rows<'a> {
 
 /// A cell's text without its quoting, unless something follows the closing quote.
 #[inline]
-pub(crate) fn cell_text(cell: &str) -> Option<Cow<'_, str>> {
+pub(super) fn cell_text(cell: &str) -> Option<Cow<'_, str>> {
     let Some(quoted) = cell.strip_prefix('"') else { return Some(cell.into()) };
     let inner = quoted.strip_suffix('"')?;
     if !inner.contains('"') {
@@ -169,95 +162,18 @@ pub(crate) fn cell_text(cell: &str) -> Option<Cow<'_, str>> {
     inner.split("\"\"").all(|part| !part.contains('"')).then(|| inner.replace("\"\"", "\"").into())
 }
 
-pub(super) fn read(
-    chunk: &Chunk,
-    header: &Header,
-    line_break: u8,
-    allow_scientific: bool,
-    visitor: &mut impl Visitor,
-) {
-    let (bytes, text) = (chunk.bytes(), PlainText::new(chunk.bytes(), line_break));
-    let mut rows = Rows::new(bytes, 0, chunk.first_line, header.delimiter, line_break);
-    let mut joined = String::new();
-    while let Some(row) = rows.next_row() {
-        let (span, line) = (row.span.clone(), row.line);
-        if row.is_unclosed {
-            visitor.bad(BadRecord { span, line, error: RecordError::UnclosedQuote, derails: true });
-            return;
-        }
-        if (0..row.cell_count()).all(|column| is_empty(&bytes[row.cell(column)])) {
-            if row.cell_count() == header.names.len() && row.cell_count() > 1 {
-                visitor.empty_row(&row, header.key_columns);
-            }
-            continue;
-        }
-        let id = identity(text, &row, header, allow_scientific, &mut joined);
-        let record = id.map(|id| Record {
-            line,
-            id: Some(id),
-            document_tag: 0,
-            body: Body::Row(&row, header.key_columns),
-        });
-        if !visitor.either(span, line, record) {
-            return;
-        }
-    }
-}
-
-fn is_empty(cell: &[u8]) -> bool {
-    is_blank(cell) || cell == b"\"\""
-}
-
+/// Where a line's text ends. A program that writes CRLF through Windows' text mode leaves two CRs.
 #[inline(always)]
-fn identity<'a>(
-    text: PlainText<'a>,
-    row: &Row<'_>,
-    header: &Header,
-    allow_scientific: bool,
-    joined: &'a mut String,
-) -> Result<&'a str, RecordError> {
-    let whole = text.record(row.span.clone())?;
-    if whole.starts_with('\u{feff}') {
-        return Err(RecordError::StrayByteOrderMark);
+pub(super) fn before_returns(bytes: &[u8], mut line: Range<usize>) -> usize {
+    while line.end > line.start && bytes[line.end - 1] == b'\r' {
+        line.end -= 1;
     }
-    if text.has_other_breaks {
-        for column in 0..row.cell_count() {
-            let cell = text_at(text.text, row.cell(column))?;
-            if cell.contains(['\r', '\n']) && !(cell.starts_with('"') && cell_text(cell).is_some())
-            {
-                return Err(RecordError::StrayLineBreak);
-            }
-        }
-    }
-    if row.cell_count() != header.names.len() {
-        return Err(RecordError::Ragged { found: row.cell_count(), expected: header.names.len() });
-    }
-    let cell = |column| match cell_text(text_at(text.text, row.cell(column))?) {
-        Some(text) => Ok(text),
-        None => Err(RecordError::StrayQuote),
-    };
-    // Two stray quotes on different lines make one row of several, so such a row must be flawless.
-    if row.has_line_breaks {
-        (0..row.cell_count()).try_for_each(|column| cell(column).map(drop))?;
-    }
-    joined.clear();
-    for &column in &header.id_columns {
-        let part = cell(column)?;
-        let name = &header.names[column];
-        if part.is_empty() {
-            return Err(RecordError::BadId { field: name.clone(), cause: IdError::Empty });
-        }
-        let repeats =
-            |(column, name): (usize, &String)| cell(column).is_ok_and(|text| text == *name);
-        if part == *name && header.names.len() > 1 && header.names.iter().enumerate().all(repeats) {
-            return Err(RecordError::RepeatedHeader);
-        }
-        check_plain_id(&part, allow_scientific)?;
-        match (part, header.id_columns.len()) {
-            (Cow::Borrowed(only), 1) => return Ok(only),
-            (only, 1) => joined.push_str(&only),
-            (part, _) => push_identity_part(joined, &part),
-        }
-    }
-    Ok(joined)
+    line.end
+}
+
+/// Whether the line ends in a tab and an integer as long as nearly every key is.
+pub(super) fn ends_like_a_key(line: &[u8]) -> bool {
+    let digits = line.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
+    (7..=16).contains(&digits)
+        && matches!(line[..line.len() - digits], [.., b'\t'] | [.., b'\t', b'-'])
 }

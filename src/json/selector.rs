@@ -1,8 +1,8 @@
-//! The members that a scan looks out for.
+//! The members that a scan looks for.
 
 use std::ops::Range;
 
-/// Where a watched member's value was found.
+/// Where a selected member's value was found.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Member {
     pub start: usize,
@@ -20,34 +20,34 @@ impl Member {
 /// Names to look for in nested objects. Each has a slot in the list of [`Member`]s that a scan
 /// fills.
 #[derive(Debug, Default)]
-pub(crate) struct Watch {
-    pub(super) objects: Vec<WatchedObject>,
+pub(crate) struct Selector {
+    pub(super) objects: Vec<SelectedObject>,
     slots: usize,
 }
 
 #[derive(Debug, Default)]
-pub(super) struct WatchedObject {
-    names: Vec<WatchedName>,
+pub(super) struct SelectedObject {
+    names: Vec<SelectedName>,
     /// A bit for the length of each name, which rules out most members at once.
     lengths: u64,
 }
 
 #[derive(Debug)]
-pub(super) struct WatchedName {
+pub(super) struct SelectedName {
     name: Box<[u8]>,
     pub slots: Vec<usize>,
-    /// What to watch for if the value is an object.
+    /// What to look for if the value is an object.
     pub inside: Option<usize>,
 }
 
-impl WatchedObject {
+impl SelectedObject {
     #[inline(always)]
-    pub fn find(&self, name: &[u8]) -> Option<&WatchedName> {
+    pub fn find(&self, name: &[u8]) -> Option<&SelectedName> {
         if self.lengths & length_bit(name) == 0 {
             return None;
         }
         // Names are short, and mostly differ at once: a loop beats a call to compare memory.
-        self.names.iter().find(|watched| watched.name.iter().eq(name))
+        self.names.iter().find(|selected| selected.name.iter().eq(name))
     }
 }
 
@@ -55,7 +55,7 @@ fn length_bit(name: &[u8]) -> u64 {
     1 << (name.len() % 64)
 }
 
-impl Watch {
+impl Selector {
     /// An empty list of members, for a scan to fill.
     pub fn members(&self) -> Vec<Member> {
         vec![Member::default(); self.slots]
@@ -67,7 +67,7 @@ impl Watch {
 
     /// Adds an object that a scan can start at.
     pub fn root(&mut self) -> usize {
-        self.objects.push(WatchedObject::default());
+        self.objects.push(SelectedObject::default());
         self.objects.len() - 1
     }
 
@@ -85,7 +85,7 @@ impl Watch {
         self.entry(object, name).inside = Some(inside);
     }
 
-    /// Watches `path` in `object`, and gives its slot. Each dot may be a step into an object or a
+    /// Selects `path` in `object`, and gives its slot. Each dot may be a step into an object or a
     /// part of a name, as in Elasticsearch.
     pub fn path(&mut self, object: usize, path: &str) -> usize {
         self.slots += 1;
@@ -109,12 +109,12 @@ impl Watch {
         }
     }
 
-    fn entry(&mut self, object: usize, name: &str) -> &mut WatchedName {
+    fn entry(&mut self, object: usize, name: &str) -> &mut SelectedName {
         let (object, name) = (&mut self.objects[object], name.as_bytes());
         let index =
-            object.names.iter().position(|watched| *watched.name == *name).unwrap_or_else(|| {
+            object.names.iter().position(|selected| *selected.name == *name).unwrap_or_else(|| {
                 object.lengths |= length_bit(name);
-                object.names.push(WatchedName {
+                object.names.push(SelectedName {
                     name: name.into(),
                     slots: Vec::new(),
                     inside: None,

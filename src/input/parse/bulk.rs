@@ -5,98 +5,35 @@ use std::ops::Range;
 use twox_hash::XxHash3_64;
 
 use super::{
-    Body, Object, Record, RecordError,
-    documents::DocumentSlots,
-    json_records::{line_end, scan_line},
-    record::{Visitor, text_at},
-    source::Chunk,
+    id_fields::IdSlots,
+    json::{line_end, scan_line},
+    visitor::{Visitor, text_at},
 };
 use crate::{
-    bytes,
-    bytes::{Text, skip_space},
-    json,
-    json::{Member, Watch},
+    bytes::{self, Text, skip_space},
+    input::{
+        action::{ACTIONS, Action, metadata_of_action},
+        chunk::Chunk,
+        error::RecordError,
+        info::InputInfo,
+        record::{Body, Object, Record},
+    },
+    json::{self, Member, Selector},
     key::identity_of_valid_json,
 };
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Action {
-    #[default]
-    Index,
-    Create,
-    Update,
-    Delete,
-}
-
-const ACTIONS: [(&str, Action); 4] = [
-    ("index", Action::Index),
-    ("create", Action::Create),
-    ("update", Action::Update),
-    ("delete", Action::Delete),
-];
-
-/// What an action may hold, apart from names that start with an underscore.
-const PARAMETERS: [&str; 12] = [
-    "routing",
-    "pipeline",
-    "version",
-    "version_type",
-    "if_seq_no",
-    "if_primary_term",
-    "retry_on_conflict",
-    "require_alias",
-    "require_data_stream",
-    "dynamic_templates",
-    "list_executed_pipelines",
-    "op_type",
-];
-
-impl Action {
-    /// The action that a line starts like. The cutter and the parser both pair lines by this alone,
-    /// so they agree even on a broken line.
-    #[inline]
-    pub fn of(line: &[u8]) -> Option<Self> {
-        let name =
-            line.trim_ascii_start().strip_prefix(b"{")?.trim_ascii_start().strip_prefix(b"\"")?;
-        let named = |word: &str| {
-            name.strip_prefix(word.as_bytes()).is_some_and(|rest| rest.starts_with(b"\""))
-        };
-        ACTIONS.into_iter().find(|(word, _)| named(word)).map(|(_, action)| action)
-    }
-
-    #[cfg(feature = "cluster")]
-    pub fn as_str(self) -> &'static str {
-        ACTIONS[self as usize].0
-    }
-
-    pub fn has_document(self) -> bool {
-        self != Self::Delete
-    }
-}
-
-/// The metadata of an object that can hardly be anything but an action.
-pub(super) fn metadata_of_action(object: &[u8]) -> Option<&[u8]> {
-    Action::of(object)?;
-    let mut members = json::members(object, 0);
-    let metadata = &object[members.next()?.1];
-    let is_parameter = |name: &str| name.starts_with('_') || PARAMETERS.contains(&name);
-    let fits = members.next().is_none()
-        && metadata.starts_with(b"{")
-        && json::members(metadata, 0).all(|(name, _)| is_parameter(&name));
-    fits.then_some(metadata)
-}
-
-pub(super) struct BulkRecords {
-    watch: Watch,
-    /// For each action: the watch of its line, and the slot of its metadata.
+pub(in crate::input) struct BulkRecords<'i> {
+    input: &'i InputInfo,
+    selector: Selector,
+    /// For each action: the root of its line, and the slot of its metadata.
     actions: [(usize, usize); 4],
     id: usize,
     index: usize,
     document_root: usize,
-    document: DocumentSlots,
+    document: IdSlots,
     update_root: usize,
     /// The slots of `doc` and `upsert`, and of what is in them.
-    update_parts: [(usize, DocumentSlots); 2],
+    update_parts: [(usize, IdSlots); 2],
 }
 
 /// What reading one chunk reuses from record to record.
@@ -107,33 +44,43 @@ struct Scratch {
     joined: [String; 2],
 }
 
-impl BulkRecords {
-    pub fn new(id_fields: &[String], key_fields: &[String]) -> Self {
-        let mut watch = Watch::default();
-        let metadata = watch.root();
-        let (id, index) = (watch.path(metadata, "_id"), watch.path(metadata, "_index"));
+impl<'i> BulkRecords<'i> {
+    pub fn new(input: &'i InputInfo, key_fields: &[String]) -> Self {
+        let id_fields = &input.id_fields;
+        let mut selector = Selector::default();
+        let metadata = selector.root();
+        let (id, index) = (selector.path(metadata, "_id"), selector.path(metadata, "_index"));
         let actions = ACTIONS.map(|(name, _)| {
-            let root = watch.root();
-            watch.link(root, name, metadata);
-            (root, watch.path(root, name))
+            let root = selector.root();
+            selector.link(root, name, metadata);
+            (root, selector.path(root, name))
         });
-        let (document_root, update_root) = (watch.root(), watch.root());
-        let document =
-            DocumentSlots::new(&mut watch, document_root, id_fields, key_fields, Some(id));
+        let (document_root, update_root) = (selector.root(), selector.root());
+        let document = IdSlots::new(&mut selector, document_root, id_fields, key_fields, Some(id));
         let update_parts = ["doc", "upsert"].map(|name| {
-            let part = watch.inside(update_root, name);
+            let part = selector.inside(update_root, name);
             (
-                watch.path(update_root, name),
-                DocumentSlots::new(&mut watch, part, id_fields, key_fields, Some(id)),
+                selector.path(update_root, name),
+                IdSlots::new(&mut selector, part, id_fields, key_fields, Some(id)),
             )
         });
-        Self { watch, actions, id, index, document_root, document, update_root, update_parts }
+        Self {
+            input,
+            selector,
+            actions,
+            id,
+            index,
+            document_root,
+            document,
+            update_root,
+            update_parts,
+        }
     }
 
     pub fn read(&self, chunk: &Chunk, visitor: &mut impl Visitor) {
         let text = Text::new(chunk.bytes());
         let bytes = text.bytes;
-        let mut scratch = Scratch { found: self.watch.members(), ..Scratch::default() };
+        let mut scratch = Scratch { found: self.selector.members(), ..Scratch::default() };
         let (mut start, mut line) = (0, chunk.first_line);
         // Skips blank lines.
         let next_line = |mut start: usize, line: &mut u64| loop {
@@ -157,6 +104,7 @@ impl BulkRecords {
             line += 1;
             let record = match action.filter(|action| action.has_document()) {
                 None => checked.map(|()| Record {
+                    input: self.input,
                     line: action_line,
                     id: None,
                     document_tag: 0,
@@ -171,8 +119,13 @@ impl BulkRecords {
                             self.document_root
                         };
                         let value;
-                        (end, value) =
-                            scan_line(text, document_start, &self.watch, root, &mut scratch.found);
+                        (end, value) = scan_line(
+                            text,
+                            document_start,
+                            &self.selector,
+                            root,
+                            &mut scratch.found,
+                        );
                         blamed = if checked.is_ok() { line } else { action_line };
                         line += 1;
                         checked.and(value).and_then(|value| {
@@ -206,7 +159,7 @@ impl BulkRecords {
             return (None, end, Err(RecordError::NotAnAction));
         };
         let (root, slot) = self.actions[action as usize];
-        let checked = scan_line(text, start, &self.watch, root, found).1.and_then(|_| {
+        let checked = scan_line(text, start, &self.selector, root, found).1.and_then(|_| {
             text_at(text, start..end)?;
             let metadata = found[slot];
             let is_alone =
@@ -221,7 +174,7 @@ impl BulkRecords {
     }
 
     fn record<'a>(
-        &self,
+        &'a self,
         text: Text<'a>,
         action: Action,
         value: Range<usize>,
@@ -265,7 +218,8 @@ impl BulkRecords {
         let index = XxHash3_64::oneshot(&text.bytes[found[self.index].range()]);
         let document_tag =
             action_id.map_or(0, |id| XxHash3_64::oneshot_with_seed(index, id.as_bytes()) | 1);
-        Ok(Record { line, id, document_tag, body: Body::Objects(objects) })
+        let id = id.filter(|id| !id.is_empty());
+        Ok(Record { input: self.input, line, id, document_tag, body: Body::Objects(objects) })
     }
 }
 

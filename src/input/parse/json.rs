@@ -1,26 +1,30 @@
-//! Documents and hits, in lines, in an array or one after another.
+//! Documents and hits: in lines, in an array or a search reply, or one after another.
 
 use std::ops::Range;
 
 use super::{
-    Body, Framing, Object, Record, RecordError,
-    documents::DocumentSlots,
-    record::{BadRecord, Visitor, text_at},
-    source::Chunk,
+    id_fields::IdSlots,
+    visitor::{BadRecord, Visitor, text_at},
 };
 use crate::{
-    bytes,
-    bytes::Text,
-    json::{Expected, Fault, Member, Scanner, Watch},
+    bytes::{self, Text},
+    input::{
+        chunk::Chunk,
+        error::RecordError,
+        info::{InputInfo, JsonLayout, RecordKind},
+        record::{Body, Object, Record},
+    },
+    json::{Expected, Member, Scanner, Selector, SyntaxError},
 };
 
-pub(super) struct JsonRecords {
-    framing: Framing,
-    watch: Watch,
+pub(in crate::input) struct JsonRecords<'i> {
+    input: &'i InputInfo,
+    layout: JsonLayout,
+    selector: Selector,
     root: usize,
     /// The slot of a hit's `_source`.
     source: Option<usize>,
-    document: DocumentSlots,
+    document: IdSlots,
 }
 
 /// What reading one chunk reuses from record to record.
@@ -30,30 +34,27 @@ struct Scratch<'a> {
     joined: String,
 }
 
-impl JsonRecords {
-    pub fn new(
-        framing: Framing,
-        are_hits: bool,
-        id_fields: &[String],
-        key_fields: &[String],
-    ) -> Self {
-        let mut watch = Watch::default();
-        let root = watch.root();
-        let source = are_hits.then(|| watch.path(root, "_source"));
-        let envelope_id = are_hits.then(|| watch.path(root, "_id"));
-        let object = if are_hits { watch.inside(root, "_source") } else { root };
-        let document = DocumentSlots::new(&mut watch, object, id_fields, key_fields, envelope_id);
-        Self { framing, watch, root, source, document }
+impl<'i> JsonRecords<'i> {
+    pub fn new(input: &'i InputInfo, key_fields: &[String]) -> Self {
+        let are_hits = !matches!(input.kind, RecordKind::Documents(_));
+        let mut selector = Selector::default();
+        let root = selector.root();
+        let source = are_hits.then(|| selector.path(root, "_source"));
+        let envelope_id = are_hits.then(|| selector.path(root, "_id"));
+        let object = if are_hits { selector.inside(root, "_source") } else { root };
+        let document =
+            IdSlots::new(&mut selector, object, &input.id_fields, key_fields, envelope_id);
+        Self { input, layout: input.kind.layout(), selector, root, source, document }
     }
 
     /// Gives where the records end, which in an array's last chunk is before its `]`.
     pub fn read(&self, chunk: &Chunk, visitor: &mut impl Visitor) -> usize {
         let mut scratch = Scratch {
             text: Text::new(chunk.bytes()),
-            found: self.watch.members(),
+            found: self.selector.members(),
             joined: String::new(),
         };
-        if self.framing == Framing::Lines {
+        if self.layout == JsonLayout::Lines {
             self.read_lines(chunk.first_line, &mut scratch, visitor);
             return chunk.bytes().len();
         }
@@ -64,7 +65,7 @@ impl JsonRecords {
                 span: start..start,
                 line,
                 error: RecordError::syntax(bytes, fault),
-                derails: true,
+                is_fatal: true,
             });
             start
         })
@@ -74,7 +75,8 @@ impl JsonRecords {
         let (text, mut start) = (scratch.text, 0);
         while start < text.bytes.len() {
             scratch.found.fill(Member::default());
-            let (next, value) = scan_line(text, start, &self.watch, self.root, &mut scratch.found);
+            let (next, value) =
+                scan_line(text, start, &self.selector, self.root, &mut scratch.found);
             let goes_on = match value {
                 Ok(None) => true,
                 Ok(Some(value)) => self.visit(start..next, value, line, scratch, visitor),
@@ -87,29 +89,25 @@ impl JsonRecords {
         }
     }
 
-    /// A fault comes with the end of the last good record.
+    /// An error comes with the end of the last good record.
     fn read_values(
         &self,
         chunk: &Chunk,
         scratch: &mut Scratch<'_>,
         visitor: &mut impl Visitor,
-    ) -> Result<usize, (usize, Fault)> {
-        let (bytes, in_array) = (chunk.bytes(), self.framing == Framing::Array);
+    ) -> Result<usize, (usize, SyntaxError)> {
+        let (bytes, in_array) = (chunk.bytes(), self.layout == JsonLayout::Array);
         let mut scanner = Scanner::new(bytes, true);
         let mut start = 0;
         loop {
             let mut at = scanner.space(start);
-            let fault = |at, expected| Err((start, Fault { at, expected }));
+            let fault = |at, expected| Err((start, SyntaxError { at, expected }));
             match bytes.get(at) {
                 None if in_array && chunk.is_last => return fault(at, Expected::CommaOrBracket),
                 None => return Ok(at),
                 Some(b']') if in_array => {
-                    let after = scanner.space(at + 1);
-                    return if after == bytes.len() {
-                        Ok(start)
-                    } else {
-                        fault(after, Expected::End)
-                    };
+                    let checked = self.check_after_array(bytes, at);
+                    return checked.map(|()| start).map_err(|fault| (start, fault));
                 }
                 _ if !in_array || chunk.is_first && start == 0 => {}
                 Some(b',') => at = scanner.space(at + 1),
@@ -118,13 +116,30 @@ impl JsonRecords {
             let line = chunk.first_line + scanner.line_breaks;
             scratch.found.fill(Member::default());
             let end = scanner
-                .scan(at, &self.watch, self.root, &mut scratch.found)
+                .scan(at, &self.selector, self.root, &mut scratch.found)
                 .map_err(|fault| (start, fault))?;
             if !self.visit(start..end, at..end, line, scratch, visitor) {
                 return Ok(start);
             }
             start = end;
         }
+    }
+
+    /// Checks the text after the `]` at `close`. There is none, or else the rest of a search reply.
+    fn check_after_array(&self, bytes: &[u8], close: usize) -> Result<(), SyntaxError> {
+        let opening: &[u8] = match self.input.kind {
+            RecordKind::SearchReply => br#"{"hits":{"hits":["#,
+            _ => b"[",
+        };
+        let text = [opening, &bytes[close..]].concat();
+        let in_chunk = |at: usize| at - opening.len() + close;
+        let scanned = Scanner::new(&text, true).skip(0);
+        let end = scanned.map_err(|fault| SyntaxError { at: in_chunk(fault.at), ..fault })?;
+        let at = bytes::skip_space(bytes, in_chunk(end));
+        if at < bytes.len() {
+            return Err(SyntaxError { at, expected: Expected::End });
+        }
+        Ok(())
     }
 
     #[inline(always)]
@@ -139,7 +154,13 @@ impl JsonRecords {
         match self.document_at(value, scratch) {
             Ok((object, id)) => visitor.record(
                 span,
-                &Record { line, id: Some(id), document_tag: 0, body: Body::Objects(&[object]) },
+                &Record {
+                    input: self.input,
+                    line,
+                    id: Some(id).filter(|id| !id.is_empty()),
+                    document_tag: 0,
+                    body: Body::Objects(&[object]),
+                },
             ),
             Err(error) => visitor.either(span, line, Err(error)),
         }
@@ -171,7 +192,7 @@ impl JsonRecords {
 pub(super) fn scan_line(
     text: Text<'_>,
     start: usize,
-    watch: &Watch,
+    selector: &Selector,
     root: usize,
     found: &mut [Member],
 ) -> (usize, Result<Option<Range<usize>>, RecordError>) {
@@ -183,19 +204,19 @@ pub(super) fn scan_line(
     if let Some(next) = after_line_break(at) {
         return (next, Ok(None));
     }
-    let fault = match scanner.scan(at, watch, root, found) {
+    let fault = match scanner.scan(at, selector, root, found) {
         Err(fault) => fault,
         Ok(end) => {
             let after = scanner.space(end);
             match after_line_break(after) {
                 Some(next) => return (next, Ok(Some(at..end))),
-                None => Fault { at: after, expected: Expected::End },
+                None => SyntaxError { at: after, expected: Expected::End },
             }
         }
     };
     let next = line_end(bytes, start);
     let syntax =
-        || RecordError::syntax(&bytes[start..next], Fault { at: fault.at - start, ..fault });
+        || RecordError::syntax(&bytes[start..next], SyntaxError { at: fault.at - start, ..fault });
     (next, Err(text_at(text, start..next).err().unwrap_or_else(syntax)))
 }
 

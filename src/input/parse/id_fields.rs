@@ -2,49 +2,38 @@
 
 use std::{borrow::Cow, ops::Range};
 
-use super::{MAX_RECORD_BYTES, RecordError, record::text_at};
+use super::visitor::text_at;
 use crate::{
     Scheme,
     bytes::{Text, skip_space},
-    json,
-    json::{Expected, Fault, Member, Scanner, Watch},
+    input::{
+        error::{LISTED_NAMES, MAX_RECORD_BYTES, RecordError},
+        record::Object,
+    },
+    json::{self, Expected, Member, Scanner, Selector, SyntaxError},
     key::{DEFAULT_ID_FIELDS, identity_of_valid_json, push_identity_part},
 };
 
-const LISTED_FIELDS: usize = 40;
-
-/// A document, and what it has in the key's fields.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Object {
-    pub range: Range<usize>,
-    pub keys: [Member; 2],
-}
-
-/// `_id`, else `id`, if the object has either.
-pub(crate) fn default_id_field(object: &[u8]) -> Option<&'static str> {
-    DEFAULT_ID_FIELDS.into_iter().find(|name| json::member(object, 0, name).is_some())
-}
-
-/// The slots of a watch that belong to one document.
-pub(super) struct DocumentSlots {
+/// The slots of a selector that belong to one document.
+pub(super) struct IdSlots {
     ids: Vec<(String, usize)>,
     keys: Vec<usize>,
 }
 
-impl DocumentSlots {
-    /// Watches the document `object`. Where it has an envelope, `_id` means that one's.
+impl IdSlots {
+    /// Selects in the document `object`. Where it has an envelope, `_id` means that one's.
     pub fn new(
-        watch: &mut Watch,
+        selector: &mut Selector,
         object: usize,
         id_fields: &[String],
         key_fields: &[String],
         envelope_id: Option<usize>,
     ) -> Self {
         let mut id_slot = |field: &String| {
-            envelope_id.filter(|_| field == "_id").unwrap_or_else(|| watch.path(object, field))
+            envelope_id.filter(|_| field == "_id").unwrap_or_else(|| selector.path(object, field))
         };
         let ids = id_fields.iter().map(|field| (field.clone(), id_slot(field))).collect();
-        Self { ids, keys: key_fields.iter().map(|field| watch.path(object, field)).collect() }
+        Self { ids, keys: key_fields.iter().map(|field| selector.path(object, field)).collect() }
     }
 
     /// The document at `range`, after a scan has filled `found`.
@@ -64,7 +53,7 @@ impl DocumentSlots {
     }
 
     /// The identity of the document `object`. `joined` is room for one that is not in the text as
-    /// it stands.
+    /// it stands. Without id fields it is empty.
     #[inline(always)]
     pub fn identity<'a>(
         &self,
@@ -93,79 +82,79 @@ impl DocumentSlots {
     }
 }
 
-/// Lists the fields one level down too, in the form that `--id` takes.
+/// Lists the fields one level down too, as the dotted paths that name them.
 #[cold]
 fn missing_id(field: &str, object: &[u8]) -> RecordError {
     let names = json::members(object, 0).flat_map(|(name, value)| {
         let inside = if object[value.start] == b'{' { &object[value] } else { &[][..] };
         let nested: Vec<String> = json::members(inside, 0)
-            .take(LISTED_FIELDS)
+            .take(LISTED_NAMES)
             .map(|(inner, _)| format!("{name}.{inner}"))
             .collect();
         if nested.is_empty() { vec![name.into_owned()] } else { nested }
     });
-    RecordError::MissingId { field: field.to_owned(), present: names.take(LISTED_FIELDS).collect() }
+    RecordError::MissingId { field: field.to_owned(), present: names.take(LISTED_NAMES).collect() }
 }
 
 /// Reads documents that come one at a time, each in a buffer of its own.
 pub(crate) struct DocumentReader {
-    watch: Watch,
+    selector: Selector,
     root: usize,
-    slots: DocumentSlots,
+    slots: IdSlots,
     /// The slots for `_id`, where that is the id of any document that has one.
-    preferred: Option<DocumentSlots>,
+    preferred: Option<IdSlots>,
 }
 
 /// A well-formed document.
-pub(crate) struct Document<'a> {
+pub(crate) struct CheckedDocument<'a> {
     pub object: Object,
     text: Text<'a>,
     found: Vec<Member>,
-    slots: &'a DocumentSlots,
+    slots: &'a IdSlots,
 }
 
 impl DocumentReader {
     pub fn new(scheme: &Scheme) -> Self {
-        let mut watch = Watch::default();
-        let root = watch.root();
+        let mut selector = Selector::default();
+        let root = selector.root();
         let mut slots =
-            |ids: &[String]| DocumentSlots::new(&mut watch, root, ids, scheme.key_fields(), None);
+            |ids: &[String]| IdSlots::new(&mut selector, root, ids, scheme.key_fields(), None);
         let (slots, preferred) = match (scheme.id_fields(), DEFAULT_ID_FIELDS.map(str::to_owned)) {
             ([], [first, second]) => (slots(&[second]), Some(slots(&[first]))),
             (ids, _) => (slots(ids), None),
         };
-        Self { watch, root, slots, preferred }
+        Self { selector, root, slots, preferred }
     }
 
     /// Whether a top-level member of this name has any bearing on the key.
     pub fn watches(&self, name: &str) -> bool {
-        self.watch.has(self.root, name)
+        self.selector.has(self.root, name)
     }
 
     /// Checks the whole of `bytes`.
-    pub fn read<'a>(&'a self, bytes: &'a [u8]) -> Result<Document<'a>, RecordError> {
+    pub fn read<'a>(&'a self, bytes: &'a [u8]) -> Result<CheckedDocument<'a>, RecordError> {
         if bytes.len() > MAX_RECORD_BYTES {
             return Err(RecordError::TooLong);
         }
-        let (text, mut found) = (Text::new(bytes), self.watch.members());
+        let (text, mut found) = (Text::new(bytes), self.selector.members());
         text_at(text, 0..bytes.len())?;
         let start = skip_space(bytes, 0);
-        let scanned = Scanner::new(bytes, true).scan(start, &self.watch, self.root, &mut found);
+        let scanned = Scanner::new(bytes, true).scan(start, &self.selector, self.root, &mut found);
         let end = scanned.map_err(|fault| RecordError::syntax(bytes, fault))?;
         let at = skip_space(bytes, end);
         if at < bytes.len() {
-            return Err(RecordError::syntax(bytes, Fault { at, expected: Expected::End }));
+            return Err(RecordError::syntax(bytes, SyntaxError { at, expected: Expected::End }));
         }
         let slots = self
             .preferred
             .as_ref()
             .filter(|slots| found[slots.ids[0].1].count > 0)
             .unwrap_or(&self.slots);
-        Ok(Document { object: slots.object(bytes, start..end, &found)?, text, found, slots })
+        Ok(CheckedDocument { object: slots.object(bytes, start..end, &found)?, text, found, slots })
     }
 }
 
-impl<'a> Document<'a> {
+impl<'a> CheckedDocument<'a> {
     pub fn identity(&self, joined: &'a mut String) -> Result<&'a str, RecordError> {
         self.slots.identity(self.text, &self.object, &self.found, joined)
     }

@@ -1,0 +1,161 @@
+//! One chunk of a job: parsing it for the worker, and setting its bad records aside.
+
+use std::ops::Range;
+
+use super::{
+    chunk::Chunk,
+    error::{InputError, InputErrorKind, RecordError},
+    info::{InputInfo, JsonLayout},
+    job::{Totals, Worker},
+    options::{Event, Observer, Settings},
+    parse::{BadRecord, Parser, Visitor},
+    record::{Body, Record},
+    rejects::Rejects,
+    rows::Row,
+};
+
+/// The most that one chunk may hold. Only an array of millions of bare values comes near it.
+const MOST_BAD_RECORDS: usize = 1 << 20;
+
+/// A chunk on its way through the job.
+#[derive(Default)]
+pub(super) struct ChunkJob<Batch> {
+    pub chunk: Chunk,
+    pub batch: Batch,
+    pub records_end: usize,
+    accepted: u64,
+    /// Each with the number of good records before it in the chunk.
+    bad: Vec<(u64, BadRecord)>,
+    /// The line and text of the first id of a table or list with a space at an end.
+    pub padded_id: Option<(u64, String)>,
+}
+
+impl<Batch> ChunkJob<Batch> {
+    pub fn parse<W: Worker<Batch = Batch>>(
+        &mut self,
+        parser: &Parser<'_>,
+        input: &InputInfo,
+        settings: &Settings<'_>,
+        worker: &W,
+    ) {
+        let Self { chunk, batch, bad, padded_id, .. } = self;
+        let bytes = chunk.bytes();
+        let mut visitor = ToWorker {
+            worker,
+            batch,
+            bytes,
+            bad,
+            padded_id,
+            sets_aside: settings.sets_aside,
+            is_annotated: input.storage.encoding.is_annotated(),
+            accepted: 0,
+            stopped_at: None,
+        };
+        let end = parser.read(chunk, settings, &mut visitor);
+        self.records_end = visitor.stopped_at.unwrap_or(end);
+        self.accepted = visitor.accepted;
+        worker.finish(batch, &bytes[..self.records_end]);
+    }
+
+    /// Sets the chunk's bad records aside, or fails at the first that cannot be. The observer
+    /// learns of a record only once it is written.
+    pub fn set_aside_bad_records(
+        &mut self,
+        input: &InputInfo,
+        counted: &mut Totals,
+        rejects: Option<&mut Rejects<'_>>,
+        observer: &Observer<'_>,
+    ) -> Result<(), InputError> {
+        let (mut text, mut errors, mut result) = (Vec::new(), Vec::new(), Ok(()));
+        let shares_lines = input.kind.layout() != JsonLayout::Lines;
+        for (accepted_before, bad) in self.bad.drain(..) {
+            let kind = if bad.is_fatal && rejects.is_some() {
+                InputErrorKind::Unrecoverable(bad.error)
+            } else {
+                bad.error.into()
+            };
+            let number = counted.accepted + counted.rejected + accepted_before + 1;
+            let mut error = InputError::new(&input.name, Some(bad.line), kind);
+            error.record = shares_lines.then_some(number);
+            if bad.is_fatal || rejects.is_none() {
+                result = Err(error);
+                break;
+            }
+            text.extend_from_slice(input.record_text(&self.chunk.bytes()[bad.span]));
+            if text.last() != Some(&input.line_break) {
+                text.push(input.line_break);
+            }
+            counted.rejected += 1;
+            errors.push(error);
+        }
+        counted.accepted += self.accepted;
+        if let Some(write) = rejects.filter(|_| !errors.is_empty()) {
+            let failed = |cause| InputError::new(&input.name, None, InputErrorKind::Rejects(cause));
+            write(input.storage, &text).map_err(failed)?;
+            errors.iter().for_each(|error| observer(Event::Rejected(error)));
+        }
+        result
+    }
+}
+
+/// Passes good records to the worker, and keeps the bad ones for later.
+struct ToWorker<'a, W: Worker> {
+    worker: &'a W,
+    batch: &'a mut W::Batch,
+    bytes: &'a [u8],
+    bad: &'a mut Vec<(u64, BadRecord)>,
+    padded_id: &'a mut Option<(u64, String)>,
+    sets_aside: bool,
+    /// Whether ids may hold the [annotations](super::encoding) of a decoder.
+    is_annotated: bool,
+    accepted: u64,
+    stopped_at: Option<usize>,
+}
+
+impl<W: Worker> ToWorker<'_, W> {
+    #[cold]
+    #[inline(never)]
+    fn with_plain_id(&mut self, span: Range<usize>, record: Record<'_>) -> Result<(), RecordError> {
+        let id = record.id.map(|id| record.input.plain_identity(id));
+        let record = Record { id: id.as_deref(), ..record };
+        self.worker.record(self.batch, self.bytes, span, &record)
+    }
+}
+
+impl<W: Worker> Visitor for ToWorker<'_, W> {
+    #[inline(always)]
+    fn record(&mut self, span: Range<usize>, record: &Record<'_>) -> bool {
+        let taken = if self.is_annotated {
+            self.with_plain_id(span.clone(), *record)
+        } else {
+            self.worker.record(self.batch, self.bytes, span.clone(), record)
+        };
+        if let Err(error) = taken {
+            return self.bad(BadRecord { span, line: record.line, error, is_fatal: false });
+        }
+        if let (Body::Row(..) | Body::AfterId(_), Some(id)) = (&record.body, record.id)
+            && matches!(id.as_bytes(), [b' ' | b'\t', ..] | [.., b' ' | b'\t'])
+        {
+            self.padded_id.get_or_insert_with(|| (record.line, id.to_owned()));
+        }
+        self.accepted += 1;
+        true
+    }
+
+    #[cold]
+    fn bad(&mut self, mut bad: BadRecord) -> bool {
+        bad.is_fatal |= self.bad.len() >= MOST_BAD_RECORDS;
+        let goes_on = self.sets_aside && !bad.is_fatal;
+        if goes_on {
+            self.worker.reject(self.batch, self.bytes, bad.span.clone());
+        } else {
+            self.stopped_at = Some(bad.span.start);
+        }
+        self.bad.push((self.accepted, bad));
+        goes_on
+    }
+
+    fn empty_row(&mut self, row: &Row<'_>, key_columns: [Option<usize>; 2]) {
+        self.worker.empty_row(self.batch, self.bytes, row, key_columns);
+    }
+}

@@ -1,0 +1,194 @@
+//! One open input, giving chunks of whole records.
+
+use std::{
+    fs::File,
+    io::{self, Read},
+};
+
+use super::{
+    chunk::Chunk,
+    cut::Cutter,
+    decode::{self, Reader},
+    detect::{self, Detected, FirstObjects, Head},
+    encoding::Encoding,
+    error::{HEAD_BYTES, InputError, InputErrorKind, MAX_RECORD_BYTES, RecordError},
+    info::{InputInfo, RecordKind},
+    options::{Event, Input, Observer, Origin, Settings},
+};
+use crate::bytes;
+
+pub(super) struct ChunkReader<'a> {
+    reader: Reader<'a>,
+    name: String,
+    /// Text that has been read and not yet given out.
+    carried: Vec<u8>,
+    /// The line on which `carried` starts.
+    line: u64,
+    at_end: bool,
+    gave_first: bool,
+    gave_last: bool,
+}
+
+impl<'a> ChunkReader<'a> {
+    /// Opens the input and detects what it is. A blank input gives nothing.
+    pub fn open(
+        input: Input<'a>,
+        settings: &Settings<'_>,
+        observer: &'a Observer<'a>,
+    ) -> Result<Option<(Self, InputInfo)>, InputError> {
+        let Input { name, origin } = input;
+        let unreadable = |error| InputError::new(&name, None, decode::cause(error));
+        let raw: Reader<'a> = match origin {
+            Origin::File(path) => Box::new(File::open(path).map_err(unreadable)?),
+            Origin::Stream(reader) => reader,
+        };
+        let (reader, storage) =
+            decode::open(Box::new(ObservedReader { raw, observer }), settings.hints.encoding)
+                .map_err(unreadable)?;
+        let mut chunks = Self {
+            reader,
+            name,
+            carried: Vec::new(),
+            line: 1,
+            at_end: false,
+            gave_first: false,
+            gave_last: false,
+        };
+
+        let Some(Detected { kind, line_break, preamble_length }) =
+            chunks.detect(storage.encoding, settings)?
+        else {
+            return Ok(None);
+        };
+        let preamble: Vec<u8> = chunks.carried.drain(..preamble_length).collect();
+        chunks.line += bytes::count(line_break, &preamble);
+        let mut info = InputInfo {
+            name: chunks.name.clone(),
+            storage,
+            kind,
+            line_break,
+            preamble,
+            id_fields: Vec::new(),
+        };
+        info.id_fields = match &info.kind {
+            RecordKind::Table(header) => {
+                header.id_columns.iter().map(|&column| header.names[column].clone()).collect()
+            }
+            RecordKind::List => Vec::new(),
+            _ => chunks.inspect_first_objects(&mut info, settings)?,
+        };
+        Ok(Some((chunks, info)))
+    }
+
+    /// Reads no more lines than it takes to tell the kind, so that a slow pipe is not held up.
+    fn detect(
+        &mut self,
+        encoding: Encoding,
+        settings: &Settings<'_>,
+    ) -> Result<Option<Detected>, InputError> {
+        let mut head = Chunk::default();
+        loop {
+            let old = head.length;
+            self.read_more(&mut head, b'\n')?;
+            let is_final = self.at_end || head.length >= HEAD_BYTES;
+            if self.at_end && bytes::is_blank(head.bytes()) {
+                return Ok(None);
+            }
+            let lines_end = memchr::memrchr(b'\n', &head.bytes()[old..]).map(|at| old + at + 1);
+            let Some(end) = is_final.then_some(head.length).or(lines_end) else { continue };
+            let (bytes, is_cut_off) = (&head.bytes()[..end], is_final && !self.at_end);
+            let start = Head { name: &self.name, bytes, encoding, is_final, is_cut_off };
+            if let Some(detected) = detect::detect(start, settings)? {
+                self.carried = head.bytes().to_vec();
+                return Ok(Some(detected));
+            }
+        }
+    }
+
+    /// Reads ahead to tell documents from hits and bulk lines, and gives the id fields.
+    fn inspect_first_objects(
+        &mut self,
+        info: &mut InputInfo,
+        settings: &Settings<'_>,
+    ) -> Result<Vec<String>, InputError> {
+        let first_line = self.line;
+        let mut objects = FirstObjects::new(&info.kind, settings);
+        let (mut head, mut chunk) = (Vec::new(), Chunk::default());
+        while head.len() < HEAD_BYTES
+            && !objects.is_settled()
+            && self.next_chunk(info, &mut chunk)?
+        {
+            objects.inspect(chunk.bytes());
+            head.extend_from_slice(chunk.bytes());
+        }
+        head.append(&mut self.carried);
+        (self.carried, self.line, self.gave_first, self.gave_last) =
+            (head, first_line, false, false);
+        let id_fields;
+        (info.kind, id_fields) = objects.conclude();
+        Ok(id_fields)
+    }
+
+    /// Fills `chunk`, unless the last has been given. That one may be empty.
+    pub fn next_chunk(&mut self, info: &InputInfo, chunk: &mut Chunk) -> Result<bool, InputError> {
+        if self.gave_last {
+            return Ok(false);
+        }
+        chunk.length = self.carried.len();
+        chunk.is_short_read = true;
+        match chunk.buffer.get_mut(..chunk.length) {
+            Some(start) => start.copy_from_slice(&self.carried),
+            None => chunk.buffer = std::mem::take(&mut self.carried),
+        }
+        let mut cutter = Cutter::new(&info.kind, info.line_break);
+        let end = loop {
+            if self.at_end {
+                break chunk.length;
+            } else if let Some(end) = cutter.cut(chunk.bytes()) {
+                break end;
+            } else if chunk.length > MAX_RECORD_BYTES {
+                let gap = &chunk.bytes()[..bytes::skip_space(chunk.bytes(), 0)];
+                let line = self.line + bytes::count(info.line_break, gap);
+                return Err(InputError::new(
+                    &self.name,
+                    Some(line),
+                    InputErrorKind::Unrecoverable(RecordError::TooLong),
+                ));
+            }
+            self.read_more(chunk, info.line_break)?;
+        };
+        self.carried.clear();
+        self.carried.extend_from_slice(&chunk.bytes()[end..]);
+        (chunk.length, chunk.first_line) = (end, self.line);
+        (chunk.is_first, chunk.is_last) = (!self.gave_first, self.at_end);
+        (self.gave_first, self.gave_last) = (true, self.at_end);
+        self.line += bytes::count(info.line_break, chunk.bytes());
+        Ok(true)
+    }
+
+    /// Adds what one read gives to the chunk.
+    fn read_more(&mut self, chunk: &mut Chunk, line_break: u8) -> Result<(), InputError> {
+        match chunk.read_from(&mut self.reader) {
+            Ok(count) => {
+                self.at_end = count == 0;
+                Ok(())
+            }
+            Err(error) => {
+                let line = self.line + bytes::count(line_break, chunk.bytes());
+                Err(InputError::new(&self.name, Some(line), decode::cause(error)))
+            }
+        }
+    }
+}
+
+/// Tells the observer of every read.
+struct ObservedReader<'a> {
+    raw: Reader<'a>,
+    observer: &'a Observer<'a>,
+}
+
+impl Read for ObservedReader<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.raw.read(buffer).inspect(|&count| (self.observer)(Event::Read(count as u64)))
+    }
+}
