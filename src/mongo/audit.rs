@@ -7,6 +7,7 @@ use super::{
     CollectionSource,
     json::to_json,
     order::{sort_value, unreadable},
+    runtime::outside_runtime,
 };
 use crate::{
     audit::{Audit, Auditor},
@@ -31,6 +32,10 @@ impl CollectionAudit {
     /// The server groups the matches, as only it knows which values tie: `1` and `1.0` do, and a
     /// collation decides for strings.
     pub fn run(source: &CollectionSource, auditor: &Auditor<'_>) -> Result<Self> {
+        outside_runtime(|| Self::of_groups(source, auditor))
+    }
+
+    fn of_groups(source: &CollectionSource, auditor: &Auditor<'_>) -> Result<Self> {
         let fields: Vec<_> =
             source.order.signs(Direction::Forward).take(source.order.given()).collect();
         let (mut values, mut sort) = (Document::new(), Document::new());

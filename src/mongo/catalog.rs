@@ -10,6 +10,8 @@ use crate::paging::Result;
 
 /// A collection, or a view that keeps the `_id`s of one.
 pub(super) struct Catalog {
+    /// The collection that stores the documents: this one, or the one under the view.
+    pub stored_in: String,
     /// A view cannot be read along an index.
     pub is_view: bool,
     /// Its documents are stored by `_id`, with no index on that.
@@ -37,7 +39,7 @@ impl Catalog {
         let collation = options.get_document("collation").ok().cloned();
         let Ok(base) = options.get_str("viewOn") else {
             let is_clustered = options.contains_key("clusteredIndex");
-            return Ok(Self { is_view: false, is_clustered, collation });
+            return Ok(Self { stored_in: name.into(), is_view: false, is_clustered, collation });
         };
         let advice = "page the collection under it, or copy it to one with $out";
         let stages =
@@ -50,7 +52,7 @@ impl Catalog {
         if collation.is_some() && collation != base.collation {
             return refuse("a view with a collation of its own", advice);
         }
-        Ok(Self { is_view: true, is_clustered: false, collation })
+        Ok(Self { stored_in: base.stored_in, is_view: true, is_clustered: false, collation })
     }
 }
 

@@ -7,10 +7,10 @@ use mongodb::{
     sync::{Client, Database},
 };
 
-use super::Error;
+use super::{Error, runtime::outside_runtime};
 use crate::paging::Result;
 
-/// The driver's own 30 seconds look like a hang.
+/// Shorter than the driver's default of 30 seconds, which looks like a hang.
 const SERVER_SELECTION_TIMEOUT: Duration = Duration::from_secs(10);
 
 const URL_FORM: &str = "mongodb://[USER:PASSWORD@]HOST[:PORT]/DATABASE[?OPTIONS]";
@@ -29,6 +29,12 @@ pub struct Login {
     pub certificate_file: Option<PathBuf>,
 }
 
+impl std::fmt::Debug for Login {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Login").finish_non_exhaustive()
+    }
+}
+
 /// The database that a connection string names. The first request makes the connection.
 ///
 /// A program that has a client of its own passes any [`Database`] of that instead.
@@ -36,7 +42,7 @@ pub fn connect(url: &str, login: Login) -> Result<Database> {
     let parsed = ConnectionString::parse(url).map_err(|_| bad_url())?;
     let name = parsed.default_database.clone();
     let name = name.ok_or_else(|| Error::BadUrl(format!("names no database; write {URL_FORM}")))?;
-    let mut options = ClientOptions::parse(parsed).run()?;
+    let mut options = outside_runtime(|| ClientOptions::parse(parsed).run())?;
     options.server_selection_timeout.get_or_insert(SERVER_SELECTION_TIMEOUT);
     options.app_name.get_or_insert_with(|| "tiebreak".into());
     if let Some(user) = login.user {
@@ -56,7 +62,7 @@ pub fn connect(url: &str, login: Login) -> Result<Database> {
         tls.cert_key_file_path = login.certificate_file.or(tls.cert_key_file_path);
         options.tls = Some(Tls::Enabled(tls));
     }
-    Ok(Client::with_options(options)?.database(&name))
+    Ok(outside_runtime(|| Client::with_options(options))?.database(&name))
 }
 
 /// The driver drops this option from a URL that has no user.

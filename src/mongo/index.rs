@@ -60,8 +60,13 @@ impl FittingIndex {
         direction == self.along
     }
 
-    /// Has a find go along the index, from the key with these sort values.
-    pub fn steer(&self, options: &mut FindOptions, from: Option<&[Bson]>, direction: Direction) {
+    /// Makes a find read along the index, starting at the key with these sort values.
+    pub fn set_hint_and_bounds(
+        &self,
+        options: &mut FindOptions,
+        from: Option<&[Bson]>,
+        direction: Direction,
+    ) {
         let flip = if direction == self.along { 1 } else { -1 };
         options.hint = Some(Hint::Name(self.name.clone()));
         let Some(from) = from else { return };
@@ -78,7 +83,7 @@ impl FittingIndex {
     }
 }
 
-/// Hashed, text and geographic keys have none.
+/// The direction of an index key. Hashed, text and geographic keys have none.
 fn sign(kind: &Bson) -> Option<i32> {
     let number = match *kind {
         Bson::Int32(number) => number.into(),

@@ -3,6 +3,10 @@
 //! A collection needs no key: the sort ends in `_id`. Null, missing, NaN and values of mixed types
 //! all page exactly once, which the usual `$gt` filter does not do.
 //!
+//! A [`CollectionSource`] chooses its plan as it opens: along an index that holds the sort if there
+//! is one, and otherwise a filtered scan for each page. Every call blocks. It may be made inside a
+//! Tokio runtime, where `spawn_blocking` keeps it from holding up other tasks.
+//!
 //! ```no_run
 //! use tiebreak::{mongo::{self, CollectionSource, Filter}, paging::Pager};
 //!
@@ -22,6 +26,7 @@ mod index;
 mod json;
 mod order;
 mod plan;
+mod runtime;
 mod source;
 
 pub use audit::CollectionAudit;

@@ -63,7 +63,8 @@ impl CollectionSource {
     }
 
     fn can_use(&self, index: &FittingIndex) -> Result<bool> {
-        // The far bound of a scan, given or implied, is such a key, and may exclude it.
+        // A scan ends at the key that has MinKey or MaxKey in every field, and may exclude it. So a
+        // document with such values could be missed.
         let extreme =
             |name: &str| (name.to_owned(), doc! {"$in": [Bson::MinKey, Bson::MaxKey]}.into());
         if self.find_any(self.order.names().map(extreme).collect())?.is_some() {
@@ -85,8 +86,8 @@ impl CollectionSource {
         }
     }
 
-    /// Refuses arrays and misspelt names now, and not in the middle of a walk. An index without
-    /// arrays vouches for both.
+    /// Refuses arrays and misspelt names now, and not in the middle of a walk. A fitting index makes
+    /// this needless, because it has the names and holds no arrays.
     fn check_fields(&self) -> Result<()> {
         if let Some(document) = self.find_any(self.filter.and(self.order.unsortable()))? {
             self.order.position(&document)?;

@@ -13,6 +13,7 @@ use super::{
     json::to_json,
     order::{TotalOrder, unreadable},
     plan::Plan,
+    runtime::outside_runtime,
 };
 use crate::{
     key::identity_of_valid_json,
@@ -28,6 +29,8 @@ use crate::{
 pub struct CollectionSource {
     pub(super) database: Database,
     pub(super) collection: Collection<RawDocumentBuf>,
+    /// The same collection, or the one under a view. Its statistics show the writes.
+    pub(super) stored_in: Collection<Document>,
     pub(super) filter: Filter,
     pub(super) order: TotalOrder,
     pub(super) plan: Plan,
@@ -45,10 +48,18 @@ impl CollectionSource {
         let names =
             ["mongodb", database.name(), collection, &order.sort().to_string()].map(str::to_owned);
         let binding = Binding::of(names.iter().map(String::as_bytes).chain([&bytes[..]]));
-        let catalog = Catalog::read(database, collection)?;
-        let (collection, database) = (database.collection(collection), database.clone());
-        let source = Self { database, collection, filter, order, plan: Plan::Scan(None), binding };
-        Ok(Self { plan: source.choose_plan(&catalog)?, ..source })
+        let catalog = outside_runtime(|| Catalog::read(database, collection))?;
+        let mut source = Self {
+            database: database.clone(),
+            collection: database.collection(collection),
+            stored_in: database.collection(&catalog.stored_in),
+            filter,
+            order,
+            plan: Plan::Scan(None),
+            binding,
+        };
+        source.plan = outside_runtime(|| source.choose_plan(&catalog))?;
+        Ok(source)
     }
 
     /// The name of the index that pages are read along. Without one they are just as right, but
@@ -71,7 +82,8 @@ impl CollectionSource {
     /// The server's `explain` of the request for a page, with `executionStats`.
     pub fn explain(&self, fetch: Fetch<'_>) -> Result<Document> {
         fetch.cursor.check(self.binding)?;
-        Ok(self.explain_from(fetch, self.start_of(fetch)?.as_deref(), "executionStats")?)
+        let from = self.start_of(fetch)?;
+        Ok(outside_runtime(|| self.explain_from(fetch, from.as_deref(), "executionStats"))?)
     }
 
     pub(super) fn explain_from(
@@ -96,7 +108,8 @@ impl CollectionSource {
 
     fn request(&self, fetch: Fetch<'_>, from: Option<&[Bson]>) -> (Document, FindOptions) {
         let direction = fetch.cursor.direction;
-        // One more may be the cursor's own document, and one shows whether anything lies beyond.
+        // Two more are asked for: the first may be the cursor's own document, and the last shows
+        // whether anything lies beyond the page.
         let limit = i32::try_from(fetch.size.saturating_add(2)).unwrap_or(i32::MAX);
         let mut options = FindOptions::builder()
             .sort(self.order.keys(direction))
@@ -105,7 +118,7 @@ impl CollectionSource {
             .projection((!fetch.documents).then(|| self.order.projection()))
             .build();
         if let Plan::Index(index) = &self.plan {
-            index.steer(&mut options, from, direction);
+            index.set_hint_and_bounds(&mut options, from, direction);
             return (self.filter.0.clone(), options);
         }
         options.allow_disk_use = Some(true);
@@ -116,12 +129,14 @@ impl CollectionSource {
     }
 
     fn find(&self, filter: Document, options: FindOptions, documents: bool) -> Result<Vec<Hit>> {
-        let mut found = self.collection.find(filter).with_options(options).run()?;
-        let mut hits = Vec::new();
-        while found.advance()? {
-            hits.push(self.hit(found.current(), documents)?);
-        }
-        Ok(hits)
+        outside_runtime(|| {
+            let mut found = self.collection.find(filter).with_options(options).run()?;
+            let mut hits = Vec::new();
+            while found.advance()? {
+                hits.push(self.hit(found.current(), documents)?);
+            }
+            Ok(hits)
+        })
     }
 
     fn hit(&self, document: &RawDocument, with_document: bool) -> Result<Hit> {
@@ -165,7 +180,7 @@ impl Source for CollectionSource {
     }
 
     fn count(&self, _: &[u8]) -> Result<u64> {
-        Ok(self.collection.count_documents(self.filter.0.clone()).run()?)
+        Ok(outside_runtime(|| self.collection.count_documents(self.filter.0.clone()).run())?)
     }
 
     fn longest_stride(&self) -> usize {
@@ -173,38 +188,41 @@ impl Source for CollectionSource {
         if self.index_name().is_some() { 20_000 } else { 200_000 }
     }
 
-    /// The collection's size and its count of writes. `$merge`, `$out` and replication are not in
-    /// that count.
+    /// The size of the collection that stores the documents, and its count of writes. That count
+    /// leaves out `$merge`, `$out` and replication.
     fn revision(&self) -> Result<Option<Revision>> {
         let statistics = doc! {"$collStats": {"latencyStats": {}, "count": {}}};
+        // A sharded collection gives one row for each shard.
         let sums = doc! {"$group": {"_id": null, "documents": {"$sum": "$count"}, "writes": {"$sum": "$latencyStats.writes.ops"}}};
-        let sums = match self.collection.aggregate([statistics, sums]).run() {
-            Ok(mut sums) => sums.next().transpose()?,
-            // A view has no statistics, and an account may lack the right to them.
-            Err(error) if matches!(*error.kind, ErrorKind::Command(_)) => None,
+        let read = || self.stored_in.aggregate([statistics, sums]).run()?.next().transpose();
+        let sums = match outside_runtime(read) {
+            Ok(Some(sums)) => sums,
+            Ok(None) => return Ok(None),
+            // The account may lack the right to read statistics.
+            Err(error) if matches!(*error.kind, ErrorKind::Command(_)) => return Ok(None),
             Err(error) => return Err(error.into()),
         };
-        let parts = |sums: Document| {
-            ["documents", "writes"]
-                .map(|name| sums.get(name).map(Bson::to_string).unwrap_or_default())
-        };
-        Ok(sums.map(parts).map(Revision::of))
+        let text_of = |name| sums.get(name).map(Bson::to_string).unwrap_or_default();
+        Ok(Some(Revision::of([text_of("documents"), text_of("writes")])))
     }
 
+    /// No write changes an `_id`. If the filter pins a field to one value, a write to that field
+    /// ends the document's match, and does not move it among the matches.
     fn order_can_change(&self) -> bool {
-        self.order.names().any(|name| name != "_id")
+        let is_fixed = |name: &str| {
+            name == "_id" || name.starts_with("_id.") || self.filter.pinned(name).is_some()
+        };
+        !self.order.names().all(is_fixed)
     }
 
     fn count_up_to(&self, cap: u64) -> Result<Total> {
         let limit = cap.saturating_add(1).min(i64::MAX.unsigned_abs());
-        Ok(Total::capped(
-            self.collection.count_documents(self.filter.0.clone()).limit(limit).run()?,
-            cap,
-        ))
+        let count = || self.collection.count_documents(self.filter.0.clone()).limit(limit).run();
+        Ok(Total::capped(outside_runtime(count)?, cap))
     }
 }
 
-/// The driver's own would show the user's name and the options of the URL.
+/// The driver's `Debug` would show the user's name and the options of the URL.
 impl std::fmt::Debug for CollectionSource {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let mut fields = f.debug_struct("CollectionSource");

@@ -3,6 +3,7 @@
 mod access;
 mod commands;
 mod indexes;
+mod live;
 mod types;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
