@@ -140,6 +140,23 @@ fn a_closed_pipe_ends_quietly() {
 }
 
 #[test]
+fn a_finding_survives_a_closed_pipe() {
+    let lines: String = (0..30_000).map(|id| format!("{{\"id\":{id}}}\n")).collect();
+    let cases = [
+        (format!("{lines}{{\"id\":0}}\n"), "stamp in.ndjson", 1),
+        (format!("{lines}{{\"id\":0}}\n"), "stamp < in.ndjson", 1),
+        (format!("{lines}{{\"id\":0}}\n"), "report in.ndjson --check", 1),
+        (format!("{lines}bad\n"), "page in.ndjson --sort id --size 9000 --rejects r", 1),
+        (format!("{lines}bad\n"), "export in.ndjson --sort id --rejects r", 1),
+        (lines, "stamp in.ndjson", 0),
+    ];
+    for (input, arguments, code) in cases {
+        let script = format!(r#""$0" {arguments} | true; exit "${{PIPESTATUS[0]}}""#);
+        Folder::with("in.ndjson", input).shell(&script).ends(code, &[]);
+    }
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn a_full_disk_is_an_error() {
     let folder = Folder::with("in.ndjson", "{\"id\":1}\n");

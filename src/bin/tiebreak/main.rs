@@ -14,7 +14,7 @@ use clap::Parser;
 
 use self::{commands::Command, ui::terminal};
 
-/// It takes memory in huge pages, which spares the analyser most of its page faults.
+/// This allocator takes memory in huge pages, which spares the analyser most of its page faults.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
@@ -33,20 +33,25 @@ impl Outcome {
 fn main() -> ExitCode {
     let command = match Command::try_parse() {
         Ok(command) => command,
-        // It repeats arguments, so it must go the way of every other message.
+        // A usage error repeats arguments, so its passwords must be masked like any others.
         Err(error) if error.use_stderr() => {
             terminal::say(error.to_string().trim_end());
             return ExitCode::from(2);
         }
         Err(help) => help.exit(),
     };
-    match command.run() {
-        Ok(Outcome::Fine) => ExitCode::SUCCESS,
-        Ok(Outcome::Finding) => ExitCode::from(1),
-        Err(error) if error.is::<terminal::StdoutClosed>() => ExitCode::SUCCESS,
+    let outcome = match command.run() {
+        Ok(outcome) => outcome,
+        Err(error) if error.is::<terminal::StdoutClosed>() => {
+            Outcome::finding_if(terminal::finding_was_noted())
+        }
         Err(error) => {
             terminal::say(format_args!("error: {}", ui::advice::explain(&error)));
-            ExitCode::from(2)
+            return ExitCode::from(2);
         }
+    };
+    match outcome {
+        Outcome::Fine => ExitCode::SUCCESS,
+        Outcome::Finding => ExitCode::from(1),
     }
 }

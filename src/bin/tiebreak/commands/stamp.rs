@@ -64,7 +64,7 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let stamped = match args.output.as_deref().filter(|&path| path != "-") {
         None => {
             files::ensure_stdout_is_no_input(&args.input.paths)?;
-            stamp(&mut io::stdout(), &terminal::stdout_error)?
+            stamp(&mut stdout_for(&args), &terminal::stdout_error)?
         }
         Some(path) => {
             guard_rejects(&args.input, path)?;
@@ -96,6 +96,18 @@ fn guard_rejects(input: &InputFlags, output: &Path) -> anyhow::Result<()> {
         rejects.display()
     );
     Ok(())
+}
+
+/// The check has its verdict only at the end of the input, so a closed pipe does not stop it. A
+/// stream may have no end, and is followed only so far.
+fn stdout_for(args: &Args) -> terminal::DiscardingStdout {
+    const MOST_OF_A_STREAM: u64 = 64 << 20;
+    let reads_files = args.input.paths.iter().all(|path| path.is_file());
+    terminal::DiscardingStdout::new(match args.check.check() {
+        None => 0,
+        Some(_) if reads_files => u64::MAX,
+        Some(_) => MOST_OF_A_STREAM,
+    })
 }
 
 fn summary(stamped: &Stamped) -> String {

@@ -173,11 +173,11 @@ fn tell(event: &Event<'_>, progress: &Progress, rejected: &AtomicU64) {
         Event::Empty { input } => {
             progress.say(format_args!("{input}: the input is empty; it has no records"))
         }
-        Event::Rejected(error) => match rejected.fetch_add(1, Relaxed) {
+        Event::Rejected(error) => { terminal::note_finding(); match rejected.fetch_add(1, Relaxed) {
             ..EXPLAINED_REJECTS => progress.say(format_args!("rejected: {}", advice::input::rejection(error))),
             EXPLAINED_REJECTS => progress.say("rejected: more, which are not explained here"),
             _ => {}
-        },
+        }}
         _ => {}
     }
 }

@@ -10,9 +10,11 @@ use tiebreak::cluster::Client;
 pub fn stop_cleanly_on_interrupt(client: &Client) -> anyhow::Result<()> {
     static INTERRUPTED: AtomicBool = AtomicBool::new(false);
     let client = client.clone();
-    let handler = move || match INTERRUPTED.swap(true, Ordering::Relaxed) {
-        false => client.interrupt(),
-        true => std::process::exit(130),
+    let handler = move || {
+        if INTERRUPTED.swap(true, Ordering::Relaxed) {
+            std::process::exit(130);
+        }
+        client.interrupt();
     };
     // ctrlc would take SIGHUP along with SIGTERM, which would undo nohup.
     #[cfg(unix)]

@@ -3,14 +3,63 @@
 use std::{
     fmt::Display,
     io::{self, IsTerminal, Write},
+    sync::atomic::{AtomicBool, Ordering},
 };
 
 use crate::ui::passwords::masked;
 
-/// The reader of stdout has gone, which ends a command quietly.
+/// The reader of stdout has gone, which quietly ends a command that streams its data.
 #[derive(Debug, thiserror::Error)]
 #[error("stdout was closed")]
 pub struct StdoutClosed;
+
+static FINDING_MADE: AtomicBool = AtomicBool::new(false);
+
+/// Records a finding that is made in the middle of a run, so that the exit code shows it even if
+/// [`StdoutClosed`] ends the command early.
+pub fn note_finding() {
+    FINDING_MADE.store(true, Ordering::Relaxed);
+}
+
+pub fn finding_was_noted() -> bool {
+    FINDING_MADE.load(Ordering::Relaxed)
+}
+
+/// Stdout for a command that streams its data and has a verdict only at its end. Once the reader
+/// has gone, it discards what it is given, so that the command can still reach that verdict.
+pub struct DiscardingStdout {
+    is_closed: bool,
+    bytes_left: u64,
+}
+
+impl DiscardingStdout {
+    /// After discarding this many bytes it reports the closed pipe, as an input may have no end.
+    pub fn new(most_discarded: u64) -> Self {
+        Self { is_closed: false, bytes_left: most_discarded }
+    }
+
+    fn attempt(&mut self, write: impl FnOnce() -> io::Result<()>, bytes: usize) -> io::Result<()> {
+        if !self.is_closed {
+            match write() {
+                Err(error) if error.kind() == io::ErrorKind::BrokenPipe => self.is_closed = true,
+                result => return result,
+            }
+        }
+        self.bytes_left = self.bytes_left.saturating_sub(bytes as u64);
+        if self.bytes_left == 0 { Err(io::ErrorKind::BrokenPipe.into()) } else { Ok(()) }
+    }
+}
+
+impl Write for DiscardingStdout {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.attempt(|| io::stdout().write_all(bytes), bytes.len())?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.attempt(|| io::stdout().flush(), 0)
+    }
+}
 
 /// The error to return for a failed write to stdout.
 pub fn stdout_error(error: io::Error) -> anyhow::Error {
@@ -21,16 +70,23 @@ pub fn stdout_error(error: io::Error) -> anyhow::Error {
 }
 
 /// Writes a line of data to stdout.
+///
+/// A closed pipe is no error here, so that the command goes on to its own exit code. A check must
+/// not pass because its output went to `head`.
 pub fn print(data: impl Display) -> anyhow::Result<()> {
     let mut stdout = io::stdout().lock();
-    let written = match stdout.is_terminal() {
-        true => writeln!(stdout, "{}", with_json_escapes(&data.to_string())),
-        false => writeln!(stdout, "{data}"),
+    let written = if stdout.is_terminal() {
+        writeln!(stdout, "{}", with_json_escapes(&data.to_string()))
+    } else {
+        writeln!(stdout, "{data}")
     };
-    written.map_err(stdout_error)
+    match written {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(stdout_error(error)),
+        _ => Ok(()),
+    }
 }
 
-/// JSON may hold the controls from DEL on as they are, and a terminal would act on them.
+/// JSON need not escape DEL and the control characters above it, but a terminal would act on them.
 fn with_json_escapes(text: &str) -> String {
     json_escaped(text, |character| character >= '\x7f' && is_hidden(character))
 }
@@ -87,7 +143,7 @@ pub fn stderr_is_terminal() -> bool {
     io::stderr().is_terminal()
 }
 
-/// The first and last columns are words, and those between are numbers.
+/// Writes a table. The first and last columns are aligned left, for words, and the rest right.
 pub fn write_columns<const N: usize>(
     f: &mut impl std::fmt::Write,
     heading: [String; N],
@@ -98,9 +154,9 @@ pub fn write_columns<const N: usize>(
         std::array::from_fn(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or(0));
     for row in &rows {
         write!(f, "{:<width$}", row[0], width = widths[0])?;
-        (1..N - 1).try_for_each(|column| {
-            write!(f, "  {:>width$}", row[column], width = widths[column])
-        })?;
+        for column in 1..N - 1 {
+            write!(f, "  {:>width$}", row[column], width = widths[column])?;
+        }
         writeln!(f, "  {}", row[N - 1])?;
     }
     Ok(())
