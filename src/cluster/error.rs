@@ -50,6 +50,9 @@ pub enum Error {
         /// What is wrong with it.
         reason: String,
     },
+    /// A stored document cannot be read. The text names it and the cause.
+    #[error("{0}")]
+    BadDocument(String),
     /// A reply was larger than the request allowed for, and was not read to its end.
     #[error("{request}: the reply has more than {limit} bytes")]
     ReplyTooLarge {

@@ -25,7 +25,7 @@ pub use read::{
 };
 pub use refusal::Refusal;
 pub use write::{
-    backfill::{Backfill, BackfillEvent, BackfillPlan, BackfillReport, Method, Unstampable},
+    backfill::{Backfill, BackfillEvent, BackfillPlan, BackfillReport, Unstampable},
     bulk::Batching,
     install::{Changes, Install, TemplateUse, Uninstall, WithoutId},
     load::{Load, LoadError, LoadEvent, Loaded},

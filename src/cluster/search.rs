@@ -112,6 +112,12 @@ impl Client {
 
     /// Makes every acknowledged write visible to searches.
     pub(super) fn refresh(&self, index: &str) -> Result<()> {
+        // A refresh waits a minute for a missing shard, whatever the retries allow. A count does not.
+        if let Err(error) = self.count(index, &json!({"match_none": {}}))
+            && error.is_transient()
+        {
+            return Err(error);
+        }
         self.send_and(&Request::post(&[index, "_refresh"]), |reply| {
             // The total includes replicas that have no node, so only failures tell.
             match reply.json::<Value>()?["_shards"]["failed"].as_u64() {

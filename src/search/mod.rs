@@ -6,6 +6,7 @@
 //! the two kinds can follow one another in a walk.
 
 mod clauses;
+pub(crate) mod comment;
 pub(crate) mod reply;
 mod request;
 mod tie_order;

@@ -94,8 +94,11 @@ pub(crate) fn tells_of_expiry(error: &str) -> bool {
 
 impl<'a> SearchReply<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Self> {
-        let reply: Self =
-            serde_json::from_slice(bytes).map_err(|error| Error::BadReply(error.to_string()))?;
+        let reply: Self = serde_json::from_slice(bytes).map_err(|error| {
+            Error::BadReply(
+                super::comment::explain(bytes, &error).unwrap_or_else(|| error.to_string()),
+            )
+        })?;
         let failures = reply.shards.iter().flat_map(|shards| &shards.failures);
         if reply.error.iter().chain(failures).any(|error| tells_of_expiry(&error.to_string())) {
             return Err(Error::Expired);

@@ -12,7 +12,7 @@ pub fn backfill(site: &Site, flags: &[&str]) -> Run {
 
 /// Asserts that a run leaves the index and its documents as they are.
 #[track_caller]
-fn changes_nothing(site: &Site, run: impl FnOnce() -> Run) -> Run {
+pub fn changes_nothing(site: &Site, run: impl FnOnce() -> Run) -> Run {
     let before = (site.index(), site.hits());
     let run = run();
     assert_eq!((site.index(), site.hits()), before);
@@ -208,15 +208,6 @@ fn on_the_cluster_needs_consent_and_passes_huge_integers() {
         .ends(2, "sha256 keys only");
         backfill(site, &ON_CLUSTER).ends(0, "stamped 501 documents; 0 left unstamped");
         site.assert_stamped(501);
-    });
-}
-
-#[test]
-fn a_low_result_window_is_respected() {
-    each_server(|site| {
-        site.send("PUT /~", json!({"settings": {"max_result_window": 100}}));
-        site.fill(numbered(250).lines());
-        backfill(site, &[]).ends(0, "stamped 250 documents");
     });
 }
 

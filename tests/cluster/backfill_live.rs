@@ -12,7 +12,9 @@ use serde_json::json;
 
 use crate::{
     backfill::{ON_CLUSTER, backfill},
-    support::{Answer, Process, Proxy, Site, command, each_server, eventually, numbered, tiebreak},
+    support::{
+        Answer, Process, Proxy, Site, command, each_server, eventually, numbered, stamped, tiebreak,
+    },
 };
 
 fn with_keys(site: &Site) -> u64 {
@@ -174,6 +176,63 @@ fn the_rate_is_a_limit() {
         backfill(site, &["--rate", "100"]).succeeds();
         assert!(start.elapsed() >= Duration::from_secs(2));
     });
+}
+
+#[test]
+fn an_index_that_is_replaced_during_the_run_is_not_written() {
+    each_server(|site| {
+        site.fill([r#"{"v":"old"}"#; 30]);
+        let writer = site.share();
+        let proxy = Proxy::on_bulk(&site.server, move |number, call, forward| {
+            let answer = forward(call);
+            if number == 0 {
+                // The new documents have the sequence numbers that the old ones were read with.
+                writer.send("DELETE /~", "");
+                writer.fill([r#"{"v":"new"}"#; 30]);
+            }
+            answer
+        });
+        tiebreak(&["backfill", &proxy.to(&site.name), "--batch-size", "10", "--workers", "1"])
+            .ends(2, "was replaced by another index");
+        assert_eq!(site.count(json!({"match": {"v": "new"}})), 30);
+    });
+}
+
+#[test]
+fn a_write_that_is_tried_again_does_not_reach_a_replaced_index() {
+    each_server(|site| {
+        site.fill([r#"{"v":"old"}"#; 5]);
+        let writer = site.share();
+        let proxy = Proxy::on_bulk(&site.server, move |number, call, forward| {
+            if number > 0 {
+                return forward(call);
+            }
+            writer.send("DELETE /~", "");
+            writer.fill([r#"{"v":"new"}"#; 5]);
+            Answer::Reply(429, String::new())
+        });
+        tiebreak(&["backfill", &proxy.to(&site.name)]).ends(2, "was replaced by another index");
+        assert_eq!(site.count(json!({"match": {"v": "new"}})), 5);
+    });
+}
+
+#[test]
+fn a_writer_may_map_the_key_first() {
+    for command in [&["backfill"][..], &["install", "--without-id", "skip"]] {
+        each_server(|site| {
+            site.send("PUT /~", "");
+            let writer = site.share();
+            let proxy = Proxy::start(move |call| {
+                if call.method == "PUT" && call.path.ends_with("/_mapping") {
+                    writer.send("PUT /~/_doc/a", stamped(r#"{"n":1}"#, "a"));
+                }
+                call.forward(&writer.server)
+            });
+            tiebreak(&[command, &[&proxy.to(&site.name)]].concat()).succeeds();
+            assert_eq!(site.index()["mappings"]["_meta"]["tiebreak"]["hash"], "sha256");
+            site.assert_stamped(1);
+        });
+    }
 }
 
 fn open_scrolls(site: &Site) -> u64 {

@@ -3,7 +3,10 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Answer, Call, Proxy, Site, each_server, load, numbered, tiebreak};
+use crate::{
+    backfill::{backfill, changes_nothing},
+    support::{Answer, Call, Proxy, Site, each_server, load, numbered, tiebreak},
+};
 
 /// `edit` may change each successful reply.
 fn posing_as(
@@ -53,6 +56,10 @@ fn indices_that_cannot_be_rewritten_as_they_are_are_refused() {
         ("index.mode", "logsdb", "--allow-rewrite"),
         ("index.mode", "time_series", "time_series"),
         ("index.mapping.source.mode", "DISABLED", "_source disabled"),
+        ("index.mode", "columnar", "index.mode \"columnar\""),
+        ("index.mode", "logsdb_columnar", "index.mode \"logsdb_columnar\""),
+        ("index.mapping.source.mode", "COLUMNAR_STORED", "--allow-rewrite"),
+        ("index.logsdb.route_on_sort_fields", "true", "route_on_sort_fields"),
         ("index.disable_sequence_numbers", "true", "disable_sequence_numbers"),
     ];
     each_server(|site| {
@@ -68,6 +75,62 @@ fn indices_that_cannot_be_rewritten_as_they_are_are_refused() {
             assert!(proxy.calls().iter().all(|call| call.method != "PUT" && !call.is_bulk()));
         }
     });
+}
+
+#[test]
+fn an_index_with_semantic_text_gets_plain_partial_updates() {
+    each_server(|site| {
+        site.fill([r#"{"n":1}"#, r#"{"price":0.0001}"#]);
+        let name = site.name.clone();
+        let proxy = posing_as("8.18.0", site, move |call, reply| {
+            if call.path.contains("flat_settings") {
+                let text =
+                    json!({"type": "text", "fields": {"meaning": {"type": "semantic_text"}}});
+                reply[&name]["mappings"]["properties"]["a"] = json!({"properties": {"b": text}});
+            }
+        });
+        let backfill =
+            |flags: &[&str]| tiebreak(&[&["backfill", &proxy.to(&site.name)], flags].concat());
+        backfill(&[]).ends(2, "the number 0.0001").ends(2, "--allow-rewrite");
+        backfill(&["--on-cluster", "--allow-rewrite"]).ends(2, "inference");
+        backfill(&["--allow-rewrite"]).ends(0, "stamped 2 documents");
+        let calls = proxy.calls();
+        let lines = calls.iter().filter(|call| call.is_bulk()).flat_map(|call| call.text().lines());
+        let starts: Vec<_> = lines.map(|line| line.split('"').nth(1).unwrap()).collect();
+        assert_eq!(starts, ["update", "detect_noop", "update", "detect_noop"]);
+        site.assert_stamped(2);
+    });
+}
+
+#[test]
+fn a_task_is_refused_where_update_scripts_may_lack_sha256() {
+    each_server(|site| {
+        site.fill(numbered(3).lines());
+        for server in ["elasticsearch:7.17", "elasticsearch:8.3", "opensearch:2.18"] {
+            let flags = ["--on-cluster", "--allow-rewrite", "--server", server];
+            changes_nothing(site, || backfill(site, &flags)).ends(2, "sha256() in update scripts");
+        }
+    });
+}
+
+#[test]
+fn an_account_under_field_level_security_is_refused() {
+    // Elasticsearch refuses the item, and OpenSearch's security plugin the shard's whole request.
+    for status in [400, 403, 500] {
+        each_server(|site| {
+            site.fill(numbered(3).lines());
+            let server = site.server.clone();
+            let proxy = Proxy::start(move |call| {
+                if !call.is_probe() {
+                    return call.forward(&server);
+                }
+                let error = json!({"type": "security_exception", "reason": "no updates"});
+                Answer::ok(json!({"items": [{"update": {"status": status, "error": error}}]}))
+            });
+            changes_nothing(site, || tiebreak(&["backfill", &proxy.to(&site.name)]))
+                .ends(2, "would erase the hidden fields");
+        });
+    }
 }
 
 #[test]

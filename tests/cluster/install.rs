@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::{
     backfill::backfill,
-    support::{Proxy, Run, Site, each_server, key, key_in, tiebreak},
+    support::{Proxy, Run, Site, each_server, key, key_in, stamped, tiebreak},
 };
 
 pub const SKIP: [&str; 2] = ["--without-id", "skip"];
@@ -123,18 +123,62 @@ fn names_are_only_ever_data() {
 }
 
 #[test]
-fn a_key_never_changes() {
+fn a_write_leaves_the_pipeline_with_its_own_key_or_none() {
     each_server(|site| {
         install_on_new_index(site, &["--id", "sku"]);
-        site.fill([r#"{"sku":"a"}"#, r#"{"sku":"c"}"#, r#"{"sku":"d"}"#]);
-        site.send("POST /~/_update/0?refresh", json!({"doc": {"sku": "b"}}));
+        let copy = |document| stamped(document, "a");
+        site.fill([r#"{"sku":"a"}"#, &copy(r#"{"sku":"b"}"#), &copy(r#"{"n":1}"#)]);
+        assert_eq!(["0", "1", "2"].map(|id| stored_key(site, id)), [key("a"), key("b"), no_key()]);
+
+        // An update that does not show the id leaves the stored key alone.
         site.bulk(&[r#"{"update":{"_id":"0"}}"#, r#"{"doc":{"n":1},"doc_as_upsert":true}"#]);
-        site.send("POST /~/_refresh", "");
-        site.send("POST /~/_update_by_query", "");
         assert_eq!(stored_key(site, "0"), key("a"));
-        // One stale key does not make the index look as if it were stamped another way.
-        backfill(site, &[]).succeeds();
     });
+    each_server(|site| {
+        install_on_new_index(site, &SKIP);
+        site.bulk(&[r#"{"index":{}}"#, &stamped(r#"{"n":1}"#, "original")]);
+        assert_eq!(site.count(json!({"exists": {"field": "tiebreak"}})), 0);
+    });
+}
+
+#[test]
+fn a_version_1_pipeline_is_upgraded_or_uninstalled() {
+    for is_upgraded in [true, false] {
+        each_server(|site| {
+            site.add_times_100();
+            let name = format!("tiebreak-{:016x}", key(&site.name)[0].as_i64().unwrap());
+            let pipeline = include_str!("../data/pipeline-version-1.json");
+            site.send(&format!("PUT /_ingest/pipeline/{name}"), pipeline);
+            let record = json!({"version": 1, "hash": "sha256", "layout": "pair", "field": "tiebreak", "id": ["sku"]});
+            let mappings = json!({"_meta": {"tiebreak": record}});
+            site.send(
+                "PUT /~",
+                json!({"settings": {"final_pipeline": name}, "mappings": mappings}),
+            );
+            let copy = stamped(r#"{"sku":"b","n":2}"#, "a");
+            site.fill([r#"{"sku":"a","n":2}"#, &copy, &copy.replace(r#""b""#, r#""c""#)]);
+            assert_eq!(stored_key(site, "1"), key("a"), "version 1 keeps a copied key");
+
+            if is_upgraded {
+                install(site, &[]).ends(0, "backfill --repair");
+                install(site, &[]).ends(0, "nothing to change");
+                let current = site.index()["settings"]["index"]["final_pipeline"].take();
+                let current = current.as_str().unwrap();
+                assert_eq!(
+                    site.get(&format!("/_ingest/pipeline/{current}"))[current]["version"],
+                    2
+                );
+                backfill(site, &["--repair"]).ends(0, "repaired 2 keys; 0 left wrong");
+            } else {
+                tiebreak(&["uninstall", &site.url()]).succeeds();
+            }
+            assert!(!site.pipelines().contains(&name));
+            site.send("PUT /~/_doc/later", copy.replace(r#""b""#, r#""d""#));
+            assert_eq!(stored_key(site, "later"), key(if is_upgraded { "d" } else { "a" }));
+            // The user's own pipeline has run once on each document.
+            assert_eq!(site.count(json!({"term": {"n": 200}})), 4);
+        });
+    }
 }
 
 #[test]
@@ -277,19 +321,5 @@ fn a_cluster_that_runs_no_pipelines_is_refused() {
         tiebreak(&["install", &proxy.to(&site.name), "--without-id", "skip"])
             .ends(2, "no node has the ingest role");
         assert_eq!(site.index()["mappings"], json!({}));
-    });
-}
-
-#[test]
-fn a_pipeline_that_a_release_wrote_can_be_uninstalled() {
-    each_server(|site| {
-        site.add_times_100();
-        let name = format!("tiebreak-{:016x}", key(&site.name)[0].as_i64().unwrap());
-        let pipeline = r#"{"version":1,"processors":[{"pipeline":{"name":"~-times100"}},{"script":{"source":"ctx.tiebreak = 1"}}]}"#;
-        site.send(&format!("PUT /_ingest/pipeline/{name}"), pipeline);
-        site.send("PUT /~", json!({"settings": {"final_pipeline": name}}));
-        tiebreak(&["uninstall", &site.url()]).succeeds();
-        site.fill([r#"{"n":2}"#]);
-        assert_eq!((site.source("0").as_str(), site.pipelines().len()), (r#"{"n":200}"#, 1));
     });
 }

@@ -3,6 +3,7 @@
 #![cfg(feature = "cli")]
 
 mod backfill;
+mod backfill_limits;
 mod backfill_live;
 mod bench;
 mod bench_safety;
@@ -11,6 +12,7 @@ mod elasticsearch;
 mod install;
 mod load;
 mod load_faults;
+mod repair;
 mod rollover;
 mod support;
 mod tls;

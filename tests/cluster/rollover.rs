@@ -168,3 +168,21 @@ fn a_template_that_serves_others_is_changed_only_on_request() {
         assert!(site.pipelines().is_empty());
     });
 }
+
+#[test]
+fn a_managed_template_is_left_alone() {
+    each_server(|site| {
+        site.send("PUT /_component_template/~@custom", json!({"template": {}}));
+        let template = json!({"index_patterns": ["~*"], "data_stream": {}, "composed_of": ["~@custom"], "_meta": {"managed": true}});
+        site.send("PUT /_index_template/~", template);
+        site.send("PUT /_data_stream/~", "");
+        let before = (site.get("/_index_template/~"), site.get("/~"));
+        for use_of_template in ["own", "shared"] {
+            install(site, &["--without-id", "skip", "--template", use_of_template])
+                .ends(2, "is managed")
+                .ends(2, &format!("{}@custom", site.name));
+        }
+        assert_eq!((site.get("/_index_template/~"), site.get("/~")), before);
+        install(site, &["--without-id", "skip", "--template", "none"]).succeeds();
+    });
+}

@@ -123,7 +123,12 @@ impl Reply {
 
     /// Parses the body.
     pub fn json<'a, T: Deserialize<'a>>(&'a self) -> Result<T> {
-        serde_json::from_slice(&self.body).map_err(|error| self.nonsense(error))
+        serde_json::from_slice(&self.body).map_err(|error| {
+            match crate::search::comment::explain(&self.body, &error) {
+                Some(reason) => Error::BadDocument(reason),
+                None => self.nonsense(error),
+            }
+        })
     }
 
     pub(in crate::cluster) fn nonsense(&self, reason: impl fmt::Display) -> Error {

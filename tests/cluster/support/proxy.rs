@@ -28,8 +28,15 @@ impl Call {
         str::from_utf8(&self.body).unwrap()
     }
 
+    /// Whether it is a bulk request that can write.
     pub fn is_bulk(&self) -> bool {
+        self.path.contains("/_bulk") && !self.is_probe()
+    }
+
+    /// Whether it is the update of an absent document with which a backfill tests its account.
+    pub fn is_probe(&self) -> bool {
         self.path.contains("/_bulk")
+            && String::from_utf8_lossy(&self.body).contains("tiebreak-probe-")
     }
 
     /// Passes it on, and hangs up if the server does not answer.

@@ -1,9 +1,12 @@
+//! `tiebreak backfill`.
+
 use std::{
     num::NonZeroU32,
     sync::{Mutex, PoisonError},
     time::{Duration, Instant},
 };
 
+use serde_json::json;
 use tiebreak::{
     Layout,
     cluster::{Backfill, BackfillEvent, BackfillPlan, BackfillReport, recorded_scheme},
@@ -31,7 +34,7 @@ const BETWEEN_LOG_LINES: Duration = Duration::from_secs(30);
 ///
 /// No other value changes, no pipeline runs, and no concurrent write is overwritten; an index where
 /// that cannot be promised is refused. It is safe to stop and run again. The exit code is 0 only when
-/// the server counts no unstamped document.
+/// the server counts no unstamped document, and with --repair when every key was found right.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tiebreak backfill http://localhost:9200/orders --rate 5000")]
 pub struct Args {
@@ -46,11 +49,15 @@ pub struct Args {
     #[arg(long, value_name = "N")]
     rate: Option<NonZeroU32>,
 
+    /// Also check every stored key against its id, and rewrite the wrong ones
+    #[arg(long)]
+    repair: bool,
+
     /// Run it as a sliced _update_by_query task; needs --allow-rewrite
     #[arg(long)]
     on_cluster: bool,
 
-    /// Accept that the server may write a source anew, so that 1.10 becomes 1.1
+    /// Accept that the server may serialise a source again, so that 1.10 becomes 1.1
     #[arg(long)]
     allow_rewrite: bool,
 
@@ -58,8 +65,8 @@ pub struct Args {
     #[arg(long)]
     allow_version_bump: bool,
 
-    /// Change nothing; make the checks and print the plan
-    #[arg(long, conflicts_with = "json")]
+    /// Change nothing; make the checks and print the plan, and with --repair count the wrong keys
+    #[arg(long)]
     dry_run: bool,
 
     /// Print one JSON object with the counts
@@ -84,12 +91,18 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let backfill = Backfill::new(&client, &index, scheme)
         .batching(args.batches.batching())
         .rate(args.rate)
+        .repair(args.repair)
         .on_cluster(args.on_cluster)
         .allow_rewrite(args.allow_rewrite)
         .allow_version_bump(args.allow_version_bump);
     if args.dry_run {
-        print_plan(&backfill.plan()?)?;
-        return Ok(Outcome::Fine);
+        let plan = backfill.plan()?;
+        if args.json {
+            print(json!({"unstamped": plan.unstamped, "wrong_keys": plan.wrong_keys}))?;
+        } else {
+            print_plan(&plan)?;
+        }
+        return Ok(Outcome::finding_if(plan.wrong_keys > Some(0)));
     }
     let meter = Mutex::new(None);
     let report = backfill
@@ -100,7 +113,7 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     if args.json {
         print(serde_json::to_string(&report)?)?;
     }
-    Ok(Outcome::finding_if(report.unstamped > 0 || report.repeated > 0))
+    Ok(Outcome::finding_if(report.has_findings()))
 }
 
 fn print_plan(plan: &BackfillPlan) -> anyhow::Result<()> {
@@ -109,13 +122,16 @@ fn print_plan(plan: &BackfillPlan) -> anyhow::Result<()> {
         counted(plan.unstamped, "document"),
         plan.scheme_flags()
     ))?;
+    if let Some(wrong_keys) = plan.wrong_keys {
+        print(format_args!("{} to repair", counted(wrong_keys, "wrong key")))?;
+    }
     for (index, method) in plan.indices() {
         print(format_args!("{}: {method}", quoted(index)))?;
     }
     plan.mapping_requests.iter().try_for_each(|request| print(format_args!("\n{request}")))
 }
 
-/// The progress of one pass.
+/// The progress of one pass, or of one check of the keys.
 struct Meter {
     bar: Progress,
     done: u64,
@@ -123,30 +139,52 @@ struct Meter {
     logged: Instant,
 }
 
-fn show(event: BackfillEvent, meter: &mut Option<Meter>) {
-    match (event, meter.as_mut()) {
-        (BackfillEvent::Pass { number, unstamped, .. }, _) => {
-            *meter = None;
-            say(format_args!("pass {number}: {} to stamp", counted(unstamped, "document")));
-            let bar = Progress::documents(unstamped);
-            *meter = Some(Meter { bar, done: 0, total: unstamped, logged: Instant::now() });
-        }
-        (BackfillEvent::Advanced(count), Some(meter)) => {
-            meter.bar.advance(count);
-            meter.done += count;
-            if !stderr_is_terminal() && meter.logged.elapsed() >= BETWEEN_LOG_LINES {
-                meter.logged = Instant::now();
-                say(format_args!("{} of {}", grouped(meter.done), grouped(meter.total)));
-            }
-        }
-        _ => {}
+impl Meter {
+    fn new(total: u64) -> Self {
+        Self { bar: Progress::documents(total), done: 0, total, logged: Instant::now() }
     }
+
+    fn advance(&mut self, count: u64) {
+        self.bar.advance(count);
+        self.done += count;
+        if !stderr_is_terminal() && self.logged.elapsed() >= BETWEEN_LOG_LINES {
+            self.logged = Instant::now();
+            say(format_args!("{} of {}", grouped(self.done), grouped(self.total)));
+        }
+    }
+}
+
+fn show(event: BackfillEvent, meter: &mut Option<Meter>) {
+    let (message, total) = match event {
+        BackfillEvent::Checking { keys } => (format!("checking {}", counted(keys, "key")), keys),
+        BackfillEvent::Pass { number, unstamped, wrong_keys } => {
+            let mut message = format!("pass {number}: {} to stamp", counted(unstamped, "document"));
+            if wrong_keys > 0 {
+                message += &format!(", {} to repair", counted(wrong_keys, "wrong key"));
+            }
+            (message, unstamped + wrong_keys)
+        }
+        BackfillEvent::Advanced(count) => {
+            if let Some(meter) = meter {
+                meter.advance(count);
+            }
+            return;
+        }
+        _ => return,
+    };
+    // Dropping the old bar clears it, so that the message gets a line of its own.
+    *meter = None;
+    say(message);
+    *meter = Some(Meter::new(total));
 }
 
 fn tell(report: &BackfillReport, layout: Layout) {
     for example in &report.examples {
         let (id, index) = (quoted(&example.id), quoted(&example.index));
         say(format_args!("cannot stamp {id} in {index}: {}", example.reason));
+    }
+    if report.wrong_keys > Some(report.unstampable) {
+        say("wrong keys keep arriving; mend the writers that make them, and then repair again");
     }
     if report.unstamped > report.unstampable {
         say(
@@ -160,7 +198,7 @@ fn tell(report: &BackfillReport, layout: Layout) {
                 "if their ids differ, add a wider key with --hash sha256 --key pair and a new --field"
             }
             _ => {
-                "their id repeats, so remove the copies, or backfill with --id fields that tell them apart and a new --field"
+                "their id repeats or a key was copied: --repair mends copied keys; otherwise remove the copies, or backfill with --id fields that tell them apart and a new --field"
             }
         };
         say(format_args!(
@@ -168,6 +206,10 @@ fn tell(report: &BackfillReport, layout: Layout) {
             counted(report.repeated, "document"),
             ids.join(" and ")
         ));
+    }
+    if let Some(wrong_keys) = report.wrong_keys {
+        let repaired = counted(report.repaired, "key");
+        say(format_args!("repaired {repaired}; {} left wrong", grouped(wrong_keys)));
     }
     say(format_args!(
         "stamped {}; {} left unstamped",

@@ -1,3 +1,5 @@
+//! `tiebreak install`.
+
 use tiebreak::cluster::{Install, WithoutId, recorded_scheme};
 
 use crate::{
@@ -44,12 +46,12 @@ pub struct Args {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Policy {
-    /// Give it a random _id; never for an index that takes bulk upserts, whose keys would be wrong
-    Assign,
     /// Store it unstamped, for backfill to find
     Skip,
     /// Fail it, as well as any bulk upsert when the id is _id
     Reject,
+    /// Give it a random _id; never for an index that takes bulk upserts, whose keys would be wrong
+    Assign,
 }
 
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
@@ -63,7 +65,12 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
             Policy::Reject => WithoutId::Reject,
         });
     }
-    show_changes(&if args.dry_run { install.plan() } else { install.run() }?, args.dry_run)?;
+    let changes = if args.dry_run { install.plan()? } else { install.run()? };
+    show_changes(&changes, args.dry_run)?;
+    if changes.upgrades_pipeline {
+        say("note: the pipeline of the earlier release kept a key that was copied from another \
+             document; tiebreak backfill --repair finds and rewrites such keys");
+    }
     if !args.dry_run {
         say("installed; backfill stamps the documents that were there before");
     }

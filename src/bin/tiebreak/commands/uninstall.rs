@@ -1,3 +1,5 @@
+//! `tiebreak uninstall`.
+
 use tiebreak::cluster::Uninstall;
 
 use crate::{
@@ -28,6 +30,7 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let (client, index) = args.connection.connect(&args.index)?;
     let uninstall = Uninstall::new(&client, &index).templates(args.template.into());
-    show_changes(&if args.dry_run { uninstall.plan() } else { uninstall.run() }?, args.dry_run)?;
+    let changes = if args.dry_run { uninstall.plan()? } else { uninstall.run()? };
+    show_changes(&changes, args.dry_run)?;
     Ok(Outcome::Fine)
 }

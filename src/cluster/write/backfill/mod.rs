@@ -1,25 +1,37 @@
 //! Stamping the documents that are already in an index, while it takes writes.
+//!
+//! A run alternates between two steps until nothing is left. First `plan` counts the documents that
+//! need a key, with `wrong_keys` in a repair, and `checks` refuses an index that a write could harm.
+//! Then one pass writes them: `rewrite` reads them through `pages` and sends them back, or `task`
+//! leaves that to the cluster. At the end, `duplicates` counts the documents that share a key.
 
+mod checks;
+mod duplicates;
 mod numbers;
+mod pages;
 mod plan;
-mod repeats;
+mod report;
 mod rewrite;
 mod task;
+mod wrong_keys;
 
 use std::num::NonZeroU32;
 
-pub use plan::{BackfillPlan, Method};
-
+use self::report::Pass;
+pub use self::{
+    plan::BackfillPlan,
+    report::{BackfillEvent, BackfillReport, Unstampable},
+};
 use crate::{
     Scheme,
     cluster::{Batching, Client, Result},
 };
 
-/// Writers that add unstamped documents could keep a backfill going for ever.
+/// Writers that add unstamped documents could keep a backfill going for ever, so it ends after this
+/// many passes in a row that leave no fewer.
 const MOST_PASSES_WITHOUT_GAIN: u32 = 8;
 
-/// How many documents a report names.
-const EXAMPLES: usize = 10;
+type Observer<'a> = dyn Fn(BackfillEvent) + Sync + 'a;
 
 /// Gives a key to every document of an index that lacks one.
 ///
@@ -43,69 +55,11 @@ pub struct Backfill<'a> {
     scheme: Scheme,
     batching: Batching,
     rate: Option<NonZeroU32>,
+    repair: bool,
     on_cluster: bool,
     allow_rewrite: bool,
     allow_version_bump: bool,
 }
-
-/// How far a backfill has come.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum BackfillEvent {
-    /// A pass over the unstamped documents begins.
-    Pass {
-        /// Counted from 1.
-        number: u32,
-        /// How many there are.
-        unstamped: u64,
-    },
-    /// This many more documents of the pass were dealt with.
-    Advanced(u64),
-}
-
-/// What a backfill did. It has succeeded only if `unstamped` is zero.
-#[derive(Clone, Debug, Default, serde::Serialize)]
-#[non_exhaustive]
-#[must_use]
-pub struct BackfillReport {
-    /// The writes that the server confirmed.
-    pub stamped: u64,
-    /// The documents without a key, counted by the server at the end.
-    pub unstamped: u64,
-    /// How many of those cannot be given one. The rest came faster than they were stamped.
-    pub unstampable: u64,
-    /// A few of those that cannot.
-    pub examples: Vec<Unstampable>,
-    /// Documents that share their key with another of their index: an id repeats, or single keys
-    /// collide.
-    pub repeated: u64,
-    /// The `_id`s of the documents that share one such key.
-    pub repeated_example: Vec<String>,
-}
-
-/// A document that cannot be given a key.
-#[derive(Clone, Debug, serde::Serialize)]
-#[non_exhaustive]
-pub struct Unstampable {
-    /// Its index.
-    pub index: String,
-    /// Its `_id`.
-    pub id: String,
-    /// Why not.
-    pub reason: String,
-}
-
-/// What one pass did.
-#[derive(Default)]
-struct Pass {
-    stamped: u64,
-    unstampable: u64,
-    examples: Vec<Unstampable>,
-    /// What ended it early, if another pass may fare better.
-    cut_short: Option<crate::cluster::Error>,
-}
-
-type Observer<'a> = dyn Fn(BackfillEvent) + Sync + 'a;
 
 impl<'a> Backfill<'a> {
     /// A scheme without id fields takes those that the index records, or else `_id`.
@@ -116,6 +70,7 @@ impl<'a> Backfill<'a> {
             scheme,
             batching: Batching::default(),
             rate: None,
+            repair: false,
             on_cluster: false,
             allow_rewrite: false,
             allow_version_bump: false,
@@ -134,14 +89,20 @@ impl<'a> Backfill<'a> {
         self
     }
 
-    /// Leaves the work to a sliced `_update_by_query` task. That needs
+    /// Also checks every stored key against its document's id, and rewrites the wrong ones.
+    pub fn repair(mut self, repair: bool) -> Self {
+        self.repair = repair;
+        self
+    }
+
+    /// Leaves the unstamped documents to a sliced `_update_by_query` task. That needs
     /// [`allow_rewrite`](Self::allow_rewrite).
     pub fn on_cluster(mut self, on_cluster: bool) -> Self {
         self.on_cluster = on_cluster;
         self
     }
 
-    /// Accepts that the server may print documents anew, so that `1.10` can become `1.1`.
+    /// Accepts that the server may serialise documents again, so that `1.10` can become `1.1`.
     pub fn allow_rewrite(mut self, allow: bool) -> Self {
         self.allow_rewrite = allow;
         self
@@ -153,45 +114,63 @@ impl<'a> Backfill<'a> {
         self
     }
 
-    /// Makes every check, and changes nothing.
+    /// Makes every check and count, and changes nothing.
     pub fn plan(&self) -> Result<BackfillPlan> {
-        let plan = self.survey()?;
-        self.inspect_documents(&plan)?;
-        Ok(plan)
+        self.make_plan(None, &|_| {})
     }
 
-    /// Makes passes until the server counts no unstamped document, or no pass can help.
+    /// Makes passes until no document is left to write, or no further pass can help.
     pub fn run(&self, observer: impl Fn(BackfillEvent) + Sync) -> Result<BackfillReport> {
-        let mut plan = self.plan()?;
+        let mut plan = self.make_plan(None, &observer)?;
         let mut report = BackfillReport::default();
         let (mut fewest, mut passes_without_gain) = (u64::MAX, 0);
         for number in 1.. {
-            plan.mapping_requests.iter().try_for_each(|request| self.client.change(request))?;
-            if plan.unstamped == 0 {
+            plan.target.map_key(self.client, &self.scheme, &plan.record)?;
+            if plan.remaining() == 0 {
                 break;
             }
-            observer(BackfillEvent::Pass { number, unstamped: plan.unstamped });
-            let pass = match &plan.script {
-                Some(script) => self.run_task(&plan, script, &observer)?,
-                None => self.rewrite(&plan, &observer)?,
-            };
+            let (unstamped, wrong_keys) = (plan.unstamped, plan.wrong_keys.unwrap_or(0));
+            observer(BackfillEvent::Pass { number, unstamped, wrong_keys });
+            let pass = self.run_pass(&plan, &observer)?;
             report.stamped += pass.stamped;
+            report.repaired += pass.repaired;
+
             // There may be new documents by now, and after a rollover a new index.
-            plan = self.survey()?;
-            passes_without_gain = if plan.unstamped < fewest { 0 } else { passes_without_gain + 1 };
-            fewest = fewest.min(plan.unstamped);
-            let is_stuck = (1..=pass.unstampable).contains(&plan.unstamped);
-            if is_stuck || passes_without_gain == MOST_PASSES_WITHOUT_GAIN {
-                pass.cut_short.filter(|_| !is_stuck).map_or(Ok(()), Err)?;
-                report.unstampable = pass.unstampable.min(plan.unstamped);
+            plan = self.make_plan(Some(&plan), &observer)?;
+            let remaining = plan.remaining();
+            passes_without_gain = if remaining < fewest { 0 } else { passes_without_gain + 1 };
+            fewest = fewest.min(remaining);
+            let only_unstampable_remain = (1..=pass.unstampable).contains(&remaining);
+            if only_unstampable_remain || passes_without_gain == MOST_PASSES_WITHOUT_GAIN {
+                if let Some(error) = pass.cut_short
+                    && !only_unstampable_remain
+                {
+                    return Err(error);
+                }
+                report.unstampable = pass.unstampable.min(remaining);
                 report.examples = pass.examples;
                 break;
             }
         }
-        report.unstamped = plan.unstamped;
-        if self.keys_can_repeat(&plan)? {
-            (report.repeated, report.repeated_example) = self.find_repeats(&plan.target)?;
-        }
+        (report.unstamped, report.wrong_keys) = (plan.unstamped, plan.wrong_keys);
+        (report.repeated, report.repeated_example) = self.find_duplicates(&plan)?;
+        plan.uuids.check(self.client)?;
         Ok(report)
+    }
+
+    fn run_pass(&self, plan: &BackfillPlan, observer: &Observer<'_>) -> Result<Pass> {
+        let mut pass = Pass::default();
+        if let Some(selection) = &plan.to_repair {
+            pass.add(self.rewrite(plan, selection, observer)?);
+            // A document can have half a key, and that half wrong. It is now no longer unstamped.
+            self.client.refresh(self.index)?;
+        }
+        if let Some(selection) = &plan.to_stamp {
+            pass.add(match &plan.script {
+                Some(script) => self.run_task(plan, selection, script, observer)?,
+                None => self.rewrite(plan, selection, observer)?,
+            });
+        }
+        Ok(pass)
     }
 }

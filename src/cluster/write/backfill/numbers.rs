@@ -7,33 +7,46 @@ use serde_json::{Value, value::RawValue};
 
 use crate::json;
 
-/// A number that neither a `Double` nor a `BigDecimal` prints as it is written.
+/// A number whose form an update cannot keep.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error(
-    "the number {0} would be written another way, by the only kind of write that skips the index's final pipeline"
+    "the number {0} would be written another way by a partial update, and any other write would run the index's final pipeline or inference again"
 )]
 pub(super) struct Unkeepable(String);
 
-/// Each number to put back, as the path to it followed by its text.
-pub(super) fn to_restore(source: &str) -> (Vec<Vec<Value>>, Option<Unkeepable>) {
-    let mut walk = Walk::default();
-    walk.visit(source);
-    (walk.restore, walk.unkeepable)
-}
-
+/// The numbers of one document that an update would change.
 #[derive(Default)]
-struct Walk {
-    path: Vec<Value>,
-    restore: Vec<Vec<Value>>,
-    unkeepable: Option<Unkeepable>,
+pub(super) struct Changes {
+    /// Each that a script can put back, as the path to it followed by its text.
+    pub to_restore: Vec<Vec<Value>>,
+    /// One of the others.
+    pub unkeepable: Option<Unkeepable>,
 }
 
-impl Walk {
+/// `has_script` says whether the update may carry the script that puts numbers back.
+pub(super) fn changes(source: &str, has_script: bool) -> Changes {
+    let mut finder = Finder { has_script, path: Vec::new(), found: Changes::default() };
+    finder.visit(source);
+    finder.found
+}
+
+struct Finder {
+    has_script: bool,
+    path: Vec<Value>,
+    found: Changes,
+}
+
+impl Finder {
+    /// `value` is an object, an array, or a number that Java would change.
     fn visit(&mut self, value: &str) {
         match value.as_bytes().first() {
             Some(b'{') => {
                 for (name, range) in json::members(value.as_bytes(), 0) {
-                    self.descend(|| name.into(), &value[range]);
+                    // The server itself adds this member to a hit, for `semantic_text` fields.
+                    let is_embeddings = self.path.is_empty() && name == "_inference_fields";
+                    if !is_embeddings {
+                        self.descend(|| name.into(), &value[range]);
+                    }
                 }
             }
             Some(b'[') => {
@@ -42,16 +55,18 @@ impl Walk {
                     self.descend(|| at.into(), element.get());
                 }
             }
-            _ if big_decimal_keeps(value) => {
-                self.restore.push(self.path.iter().cloned().chain([value.into()]).collect());
+            _ if self.has_script && big_decimal_keeps(value) => {
+                let mut entry = self.path.clone();
+                entry.push(value.into());
+                self.found.to_restore.push(entry);
             }
-            _ => self.unkeepable = Some(Unkeepable(value.to_owned())),
+            _ => self.found.unkeepable = Some(Unkeepable(value.to_owned())),
         }
     }
 
     fn descend(&mut self, step: impl FnOnce() -> Value, value: &str) {
         let is_number = value.starts_with(|first: char| first == '-' || first.is_ascii_digit());
-        if value.starts_with(['{', '[']) || (is_number && !survives(value)) {
+        if value.starts_with(['{', '[']) || (is_number && !java_keeps(value)) {
             self.path.push(step());
             self.visit(value);
             self.path.pop();
@@ -60,7 +75,7 @@ impl Walk {
 }
 
 /// Whether Java prints the number as it is written.
-fn survives(number: &str) -> bool {
+fn java_keeps(number: &str) -> bool {
     if !number.contains(['.', 'e', 'E']) {
         return number != "-0";
     }
@@ -73,7 +88,7 @@ fn survives(number: &str) -> bool {
     number == if scientific.contains('.') { scientific } else { scientific.replace('E', ".0E") }
 }
 
-/// A `BigDecimal` has no negative zero, and takes an exponent from the seventh place on.
+/// A `BigDecimal` has no negative zero, and prints a number below 0.000001 with an exponent.
 fn big_decimal_keeps(number: &str) -> bool {
     let is_negative_zero =
         number.starts_with('-') && !number.contains(|digit| matches!(digit, '1'..='9'));
@@ -90,15 +105,15 @@ mod tests {
     #[test]
     fn numbers_that_would_change_are_found_at_any_depth() {
         let source = r#"{"a":1.10,"b":[1.5,{"c.d":[0.00010]}],"e":"1.10","f":1.0E-7,"g":-0.0}"#;
-        let (restore, unkeepable) = to_restore(source);
-        assert_eq!(json!(restore), json!([["a", "1.10"], ["b", 1, "c.d", 0, "0.00010"]]));
+        let Changes { to_restore, unkeepable } = changes(source, true);
+        assert_eq!(json!(to_restore), json!([["a", "1.10"], ["b", 1, "c.d", 0, "0.00010"]]));
         assert_eq!(unkeepable, None);
     }
 
     #[test]
     fn some_numbers_cannot_be_kept() {
         for number in ["1e3", "1e-07", "-0", "-0.00", "0.0000001", "1E400"] {
-            let found = to_restore(&format!(r#"{{"n":[{number}]}}"#)).1;
+            let found = changes(&format!(r#"{{"n":[{number}]}}"#), true).unkeepable;
             assert_eq!(found, Some(Unkeepable(number.to_owned())));
         }
     }

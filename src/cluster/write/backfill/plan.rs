@@ -1,44 +1,46 @@
-//! Deciding whether a backfill is safe, and how to do it.
+//! What there is to write, and how each index is written.
 
-use std::fmt;
+use std::{collections::BTreeMap, fmt};
 
 use serde_json::{Value, json};
 
-use super::{Backfill, numbers};
-use crate::{
-    cluster::{
-        Refusal, Request, Result,
-        index::{Index, SchemeRecord, Target, check_id_fields, check_keys, stamped_query},
-        search::{Page, Scroll},
-        write::{install::users_final_pipeline, script::ServerScheme},
-    },
-    text::quoted,
+use super::{Backfill, Observer};
+use crate::cluster::{
+    Refusal, Request, Result,
+    index::{Index, IndexUuids, SchemeRecord, Target, stamped_query},
+    write::script::ServerScheme,
 };
 
-/// How many documents are looked at for their size and their versions.
-const SAMPLE: usize = 100;
-
-/// How the documents of an index get their keys.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Method {
+/// How the client writes a key into the documents of an index.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Method {
     /// Each is indexed again with its key spliced in, and no other byte changed.
     Splice,
-    /// Each gets a partial update, the only write that skips a final pipeline. The server prints
-    /// the document anew, and a script puts back the numbers that this would change.
+    /// Each gets a partial update, the only write that skips a final pipeline. The server
+    /// serialises the document again, and a script puts back the numbers that this would change.
     Update,
-    /// An `_update_by_query` task rewrites each on the cluster.
-    Task,
+    /// As `Update`, but with no script. In an index with a `semantic_text` field, indexing again
+    /// would run its inference again, and the server refuses a script.
+    UpdateWithoutScript,
 }
 
-impl fmt::Display for Method {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Splice => "index each document again with its key, changing no other byte",
-            Self::Update => "add each key by a partial update, which skips the final pipeline",
-            Self::Task => "run a sliced _update_by_query task, which rewrites each source",
-        })
+impl Method {
+    fn of(index: &Index) -> Self {
+        if index.has_field_of_type("semantic_text") {
+            Self::UpdateWithoutScript
+        } else if index.final_pipeline().is_some() {
+            Self::Update
+        } else {
+            Self::Splice
+        }
     }
+}
+
+/// Documents that a pass is to write.
+pub(super) struct Selection {
+    pub query: Value,
+    /// Whether they have keys. Only those among them whose keys are wrong are then written.
+    pub is_repair: bool,
 }
 
 /// What a backfill would do.
@@ -46,12 +48,17 @@ impl fmt::Display for Method {
 pub struct BackfillPlan {
     /// The documents without a key.
     pub unstamped: u64,
+    /// The documents with a wrong key. Only a repair counts them.
+    pub wrong_keys: Option<u64>,
     /// The requests that map the key and record the scheme.
     pub mapping_requests: Vec<Request>,
     pub(super) target: Target,
+    pub(super) uuids: IndexUuids,
     pub(super) record: SchemeRecord,
-    /// Matches the unstamped documents of the target's indices.
-    pub(super) query: Value,
+    /// The indices that have passed the checks, by name. No other is written.
+    pub(super) methods: BTreeMap<String, Method>,
+    pub(super) to_stamp: Option<Selection>,
+    pub(super) to_repair: Option<Selection>,
     /// For a backfill on the cluster.
     pub(super) script: Option<ServerScheme>,
 }
@@ -62,31 +69,52 @@ impl BackfillPlan {
         self.record.to_flags()
     }
 
-    /// Each index behind the name, and how it is stamped.
-    pub fn indices(&self) -> impl Iterator<Item = (&str, Method)> {
-        self.target.indices.iter().map(|index| (index.name.as_str(), self.method(index)))
+    /// Each index that can be written, and in words how its documents get their keys.
+    pub fn indices(&self) -> impl Iterator<Item = (&str, &'static str)> {
+        self.methods.iter().map(|(name, method)| {
+            let words = match method {
+                _ if self.script.is_some() => {
+                    "run a sliced _update_by_query task, which rewrites each source"
+                }
+                Method::Splice => "index each document again with its key, changing no other byte",
+                Method::Update => {
+                    "add each key by a partial update, which skips the final pipeline"
+                }
+                Method::UpdateWithoutScript => {
+                    "add each key by a partial update, which keeps the embeddings"
+                }
+            };
+            (name.as_str(), words)
+        })
     }
 
-    pub(super) fn method(&self, index: &Index) -> Method {
-        match (&self.script, index.final_pipeline()) {
-            (Some(_), _) => Method::Task,
-            (None, Some(_)) => Method::Update,
-            (None, None) => Method::Splice,
-        }
+    pub(super) fn remaining(&self) -> u64 {
+        self.unstamped + self.wrong_keys.unwrap_or(0)
     }
 }
 
 impl fmt::Debug for BackfillPlan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("BackfillPlan").field("unstamped", &self.unstamped).finish_non_exhaustive()
+        let mut fields = f.debug_struct("BackfillPlan");
+        fields.field("unstamped", &self.unstamped).field("wrong_keys", &self.wrong_keys);
+        fields.finish_non_exhaustive()
     }
 }
 
 impl Backfill<'_> {
-    /// Counts what is left, and makes the checks that need only mappings and settings.
-    pub(super) fn survey(&self) -> Result<BackfillPlan> {
+    /// Makes the checks, and counts what is left. After the first plan of a run, the checks that
+    /// read documents are repeated only if an index has been added.
+    pub(super) fn make_plan(
+        &self,
+        previous: Option<&BackfillPlan>,
+        observer: &Observer<'_>,
+    ) -> Result<BackfillPlan> {
         let (client, scheme) = (self.client, &self.scheme);
         let mut target = Target::get(client, self.index)?;
+        let has_new_indices = match previous {
+            Some(previous) => !previous.uuids.compare(&target)?.is_empty(),
+            None => true,
+        };
         if self.on_cluster && !self.allow_rewrite {
             let harm = "a task on the cluster rewrites each source, so that 1.10 becomes 1.1";
             return Err(target.refuse(Refusal::WouldRewrite(harm.into())));
@@ -94,126 +122,65 @@ impl Backfill<'_> {
         let record = SchemeRecord::for_target(scheme, &target)?;
         target.forget_unused_records(client, &record)?;
         let mapping_requests = target.mapping_requests(scheme, &record)?;
-        let script = self.on_cluster.then(|| ServerScheme::prove(client, &target, scheme, &record));
-        let script = script.transpose()?;
+        let script = if self.on_cluster {
+            Some(ServerScheme::for_updates(client, &target, scheme, &record)?)
+        } else {
+            None
+        };
         client.refresh(self.index)?;
+
+        let lacks_key = json!({"bool": {"must_not": stamped_query(scheme.key_fields())}});
+        let (mut methods, mut refusals) = (BTreeMap::new(), BTreeMap::new());
         for index in &target.indices {
-            // One that needs no write may be as it likes.
-            if let Err(refusal) = self.check(index)
-                && client.count(self.index, &self.unstamped_in([index]))? > 0
-            {
+            let Err(refusal) = self.check_index(index) else {
+                methods.insert(index.name.clone(), Method::of(index));
+                continue;
+            };
+            // An index that needs no write may be read-only, as an old backing index often is.
+            if client.count(self.index, &in_indices(&lacks_key, [&index.name]))? > 0 {
                 return Err(refusal);
             }
+            refusals.insert(&index.name, refusal);
         }
-        let unstamped = client.count(self.index, &self.unstamped())?;
-        let query = self.unstamped_in(&target.indices);
-        Ok(BackfillPlan { unstamped, mapping_requests, target, record, query, script })
-    }
+        if has_new_indices {
+            self.check_scheme(&target, &record)?;
+        }
 
-    fn check(&self, index: &Index) -> Result<()> {
-        index.check_writable()?;
-        index.check_mode_is_known()?;
-        index.check_accepts_ids()?;
-        index.check_off(&["index.append_only.enabled", "index.disable_sequence_numbers"])?;
-        let refusal = if let Some(filter) = index.source_filter() {
-            Refusal::SourceIncomplete(filter)
-        } else if index.source_is_rebuilt() && !self.allow_rewrite {
-            let harm =
-                "its _source is rebuilt from indexed values, and would be indexed in that form";
-            Refusal::WouldRewrite(harm.into())
-        } else if self.on_cluster
-            && let Some(pipeline) = users_final_pipeline(self.client, index)?
-        {
-            Refusal::WouldRerun(format!("its final pipeline {}", quoted(&pipeline)))
-        } else {
-            return Ok(());
+        let (mut wrong_keys, mut to_repair) = (None, None);
+        if self.repair {
+            let wrong = self.find_wrong_keys(&target, &record, observer)?;
+            if let Some(refusal) = wrong.indices.iter().find_map(|name| refusals.remove(name)) {
+                return Err(refusal);
+            }
+            wrong_keys = Some(wrong.count);
+            if wrong.count > 0 {
+                let query = in_indices(&wrong.query(scheme), &wrong.indices);
+                to_repair = Some(Selection { query, is_repair: true });
+            }
+        }
+        let unstamped = client.count(self.index, &lacks_key)?;
+        let query = in_indices(&lacks_key, methods.keys());
+        let plan = BackfillPlan {
+            unstamped,
+            wrong_keys,
+            mapping_requests,
+            uuids: IndexUuids::of(&target),
+            target,
+            record,
+            methods,
+            to_stamp: (unstamped > 0).then_some(Selection { query, is_repair: false }),
+            to_repair,
+            script,
         };
-        Err(index.refuse(refusal))
-    }
-
-    /// The checks that read documents.
-    pub(super) fn inspect_documents(&self, plan: &BackfillPlan) -> Result<()> {
-        check_id_fields(self.client, &plan.target, &self.scheme, &plan.record)?;
-        check_keys(self.client, &plan.target, &self.scheme, &plan.record)?;
-        if plan.unstamped > 0 && !self.allow_version_bump {
-            self.check_versions(plan)?;
+        if has_new_indices {
+            self.check_writes(&plan)?;
         }
-        let mut updated = plan
-            .target
-            .indices
-            .iter()
-            .filter(|index| plan.method(index) == Method::Update)
-            .peekable();
-        if plan.unstamped > 0 && !self.allow_rewrite && updated.peek().is_some() {
-            self.check_numbers(plan, &self.unstamped_in(updated))?;
-        }
-        Ok(())
+        Ok(plan)
     }
+}
 
-    /// Every write takes a sequence number, so a version that is ahead of its own came from
-    /// outside. That shows best in the oldest writes.
-    fn check_versions(&self, plan: &BackfillPlan) -> Result<()> {
-        let body = json!({
-            "size": SAMPLE,
-            "query": plan.query,
-            "sort": ["_seq_no"],
-            "_source": false,
-            "version": true,
-            "seq_no_primary_term": true,
-        });
-        self.client.search(self.index, &body, |page| {
-            match page.hits().iter().find(|hit| {
-                hit.seq_no.is_some_and(|seq_no| hit.version > Some(seq_no.saturating_add(1)))
-            }) {
-                Some(hit) => Err(plan.target.refuse(Refusal::ExternalVersions(hit.id.to_string()))),
-                None => Ok(()),
-            }
-        })
-    }
-
-    fn check_numbers(&self, plan: &BackfillPlan, query: &Value) -> Result<()> {
-        let mut scroll = self.scroll(plan, query)?;
-        while let Some((reply, _)) = scroll.next()? {
-            for hit in Page::of(&reply)?.hits() {
-                if let Some(number) = numbers::to_restore(hit.source().unwrap_or("{}")).1 {
-                    let harm = format!("in the document {}, {number}", quoted(&hit.id));
-                    return Err(plan.target.refuse(Refusal::WouldRewrite(harm)));
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// Whole documents, with what is needed to write them back.
-    pub(super) fn scroll(&self, plan: &BackfillPlan, query: &Value) -> Result<Scroll<'_>> {
-        let body = json!({
-            "size": self.page_size(plan)?,
-            "query": query,
-            "_source": self.client.whole_source(),
-            "seq_no_primary_term": true,
-        });
-        Ok(Scroll::new(self.client, self.index, body))
-    }
-
-    /// As many documents as fit a batch, a second of the rate and every index's limit.
-    pub(super) fn page_size(&self, plan: &BackfillPlan) -> Result<usize> {
-        let rate = self.rate.map_or(usize::MAX, |rate| rate.get() as usize);
-        let most = self.batching.documents.min(rate).min(plan.target.window());
-        let body = json!({"size": most.min(SAMPLE / 5), "query": plan.query, "_source": self.client.whole_source()});
-        let fitting = self.client.search(self.index, &body, |page| {
-            let bytes: usize = page.hits().iter().map(|hit| hit.source().map_or(0, str::len)).sum();
-            Ok(self.batching.bytes.saturating_mul(page.hits().len()).checked_div(bytes))
-        })?;
-        Ok(fitting.unwrap_or(most).min(most).max(1))
-    }
-
-    fn unstamped(&self) -> Value {
-        json!({"bool": {"must_not": stamped_query(self.scheme.key_fields())}})
-    }
-
-    /// An index that appears behind the name later has not been checked, so it must not match.
-    fn unstamped_in<'i>(&self, indices: impl IntoIterator<Item = &'i Index>) -> Value {
-        let names: Vec<_> = indices.into_iter().map(|index| &index.name).collect();
-        json!({"bool": {"filter": [self.unstamped(), {"terms": {"_index": names}}]}})
-    }
+/// Limits a query to these indices. One that joins the name later has not been checked.
+pub(super) fn in_indices<'a>(query: &Value, names: impl IntoIterator<Item = &'a String>) -> Value {
+    let names: Vec<_> = names.into_iter().collect();
+    json!({"bool": {"filter": [query, {"terms": {"_index": names}}]}})
 }

@@ -1,14 +1,22 @@
 //! One pass in which the client reads each document and writes it back.
+//!
+//! This thread reads pages and hands each to a worker, unparsed. The worker adds the keys and sends
+//! the bulk requests, so reading and writing overlap.
 
 use std::{
+    ops::Range,
     sync::Mutex,
     time::{Duration, Instant},
 };
 
+use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::{
-    Backfill, BackfillEvent, BackfillPlan, EXAMPLES, Method, Observer, Pass, Unstampable, numbers,
+    Backfill, BackfillEvent, BackfillPlan, Observer, Pass, numbers,
+    pages::{Ending, Pages},
+    plan::{Method, Selection},
+    wrong_keys::{has_wrong_key, other_value},
 };
 use crate::{
     Enricher,
@@ -18,7 +26,7 @@ use crate::{
         index::HitIdentity,
         search::{Hit, Page},
         write::{
-            bulk::{Lanes, Operation, Outcome, Sender, push_string, with_lanes},
+            bulk::{Lanes, Operation, Outcome, Sender, with_lanes},
             script::RESTORE_NUMBERS,
         },
     },
@@ -30,184 +38,227 @@ use crate::{
 /// Why a document cannot be stamped.
 type Reason = Box<dyn std::error::Error>;
 
+/// The action line of a write that fails if the document has changed since it was read.
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Action<'a> {
+    Index(Condition<'a>),
+    Update(Condition<'a>),
+}
+
+#[derive(Serialize)]
+struct Condition<'a> {
+    _index: &'a str,
+    _id: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    routing: Option<&'a str>,
+    if_seq_no: u64,
+    if_primary_term: u64,
+}
+
+/// By default the server waits a minute for a missing shard, on every try. The waiting is left to
+/// the client's retries, which the user can limit.
+pub(super) fn bulk_request() -> Request {
+    Request::post(&["_bulk"]).parameter("timeout", "1s")
+}
+
 struct Rewriter<'a> {
     backfill: &'a Backfill<'a>,
     plan: &'a BackfillPlan,
+    is_repair: bool,
     identity: HitIdentity,
     enricher: Enricher,
     sender: Sender<'a>,
+    observer: &'a Observer<'a>,
     pass: Mutex<Pass>,
 }
 
 impl Backfill<'_> {
-    pub(super) fn rewrite(&self, plan: &BackfillPlan, observer: &Observer<'_>) -> Result<Pass> {
+    pub(super) fn rewrite(
+        &self,
+        plan: &BackfillPlan,
+        selection: &Selection,
+        observer: &Observer<'_>,
+    ) -> Result<Pass> {
+        let bulk = bulk_request().parameter("pipeline", "_none");
         let rewriter = Rewriter {
             backfill: self,
             plan,
+            is_repair: selection.is_repair,
             identity: HitIdentity::new(&self.scheme, &plan.record.id)?,
-            // A null in the key's field is to be replaced; `check_room` guards all else.
+            // `Rewriter::render` decides which values in the key's fields may be overwritten.
             enricher: Enricher::new(self.scheme.clone()).restamp(true),
-            sender: Sender::new(
-                self.client,
-                Request::post(&["_bulk"]).parameter("pipeline", "_none"),
-            ),
+            sender: Sender::new(self.client, bulk).bound_to(&plan.uuids),
+            observer,
             pass: Mutex::default(),
         };
-        let work = |reply| {
-            rewriter.write_back(&reply).map(|count| observer(BackfillEvent::Advanced(count)))
-        };
-        let cut_short =
-            with_lanes(self.batching.workers, work, |lanes| match self.read(plan, lanes) {
-                // The search context is gone, or a shard was: the next pass opens a new one.
-                Err(error)
-                    if error.status() == Some(404) || matches!(error, Error::Partial { .. }) =>
-                {
-                    Ok(Some(error))
+        let mut pages = Pages::new(self, plan, &selection.query)?;
+        if !selection.is_repair {
+            pages.allow_growth();
+        }
+        loop {
+            let write_back = |reply| rewriter.write_back(&reply);
+            let read = |lanes: &Lanes<Reply>| self.read(&mut pages, lanes);
+            let cut_short = match with_lanes(self.batching.workers, write_back, read) {
+                Ok(Ending::Complete) => None,
+                Ok(Ending::Resized) => {
+                    // After this refresh the next scroll leaves out what has been stamped. It does
+                    // find the unstampable documents again, so they are counted afresh.
+                    self.client.refresh(self.index)?;
+                    let mut pass = lock(&rewriter.pass);
+                    (pass.unstampable, pass.examples) = (0, Vec::new());
+                    continue;
                 }
-                read => read.map(|()| None),
-            })?;
-        Ok(Pass { cut_short, ..std::mem::take(&mut lock(&rewriter.pass)) })
+                // The search context or a shard is gone. The next pass opens a new scroll.
+                Err(error @ Error::Partial { .. }) => Some(error),
+                Err(error) if error.status() == Some(404) => Some(error),
+                Err(error) => return Err(error),
+            };
+            plan.uuids.check(self.client)?;
+            return Ok(Pass { cut_short, ..std::mem::take(&mut lock(&rewriter.pass)) });
+        }
     }
 
-    fn read(&self, plan: &BackfillPlan, lanes: &Lanes<Reply>) -> Result<()> {
-        let mut scroll = self.scroll(plan, &plan.query)?;
-        let mut due = Instant::now();
-        for lane in (0..lanes.count()).cycle() {
-            let Some((reply, hits)) = scroll.next()? else { break };
+    /// Hands the pages to the workers in turn, no faster than the rate allows.
+    fn read(&self, pages: &mut Pages<'_>, lanes: &Lanes<Reply>) -> Result<Ending> {
+        let (mut due, mut lane) = (Instant::now(), 0);
+        pages.read(|reply, hits| {
             if let Some(rate) = self.rate {
-                // Time lost to a slow server is not made up in a burst.
+                // The next wait counts from now, so time lost to a slow server causes no burst.
                 self.client.sleep(due.saturating_duration_since(Instant::now()))?;
                 due = Instant::now() + Duration::from_secs_f64(hits as f64 / f64::from(rate.get()));
             }
-            lanes.send(lane, reply)?;
-        }
-        Ok(())
+            lane = (lane + 1) % lanes.count();
+            lanes.send(lane, reply)
+        })
     }
 }
 
 impl Rewriter<'_> {
-    /// Gives the number of documents on the page.
-    fn write_back(&self, reply: &Reply) -> Result<u64> {
+    /// Writes the documents of a page, in more than one request if they exceed a batch.
+    fn write_back(&self, reply: &Reply) -> Result<()> {
+        let batch_bytes = self.backfill.batching.bytes;
+        let mut body = Vec::with_capacity(batch_bytes.min(reply.bytes().len()) * 5 / 4);
         let page = Page::of(reply)?;
-        let (mut body, mut sent) = (Vec::with_capacity(reply.bytes().len() * 5 / 4), Vec::new());
+        let mut writes = Vec::new();
         for hit in page.hits() {
+            if self.is_repair && !has_wrong_key(self.enricher.scheme(), &self.identity, hit) {
+                continue;
+            }
+            // A page is sized to be about one batch, so only a clear excess is worth a request.
+            if body.len() >= batch_bytes.saturating_add(batch_bytes / 2) {
+                self.send(&body, &writes)?;
+                body.clear();
+                writes.clear();
+            }
             let start = body.len();
             match self.render(hit, &mut body) {
-                Ok(()) => sent.push((hit, start..body.len())),
-                Err(reason) => self.pass_over(hit, reason.to_string()),
-            }
-        }
-        // A second try of a write that got through is a conflict, and changes nothing.
-        let operations = sent
-            .iter()
-            .map(|(_, range)| Operation { text: &body[range.clone()], repeatable: true });
-        let mut stamped = 0;
-        for ((hit, _), outcome) in
-            sent.iter().zip(self.sender.send(&operations.collect::<Vec<_>>())?)
-        {
-            match outcome {
-                Outcome::Done { .. } => stamped += 1,
-                Outcome::Refused(error) if error.kind != "document_missing_exception" => {
-                    self.pass_over(hit, format!("the server said {error}"));
+                Ok(()) => writes.push((hit, start..body.len())),
+                Err(reason) => {
+                    lock(&self.pass).add_unstampable(&hit.index, &hit.id, reason.to_string());
+                    (self.observer)(BackfillEvent::Advanced(1));
                 }
-                // Someone else wrote or deleted it. If it still lacks a key, the next pass finds it.
-                Outcome::Refused(_)
-                | Outcome::Conflict { .. }
-                | Outcome::InDoubt
-                | Outcome::Noop => {}
             }
         }
-        lock(&self.pass).stamped += stamped;
-        Ok(page.hits().len() as u64)
+        self.send(&body, &writes)
     }
 
+    /// `writes` gives the place in `body` of each hit's operation.
+    fn send(&self, body: &[u8], writes: &[(&Hit<'_>, Range<usize>)]) -> Result<()> {
+        // Repeating a write that got through gives a conflict, and changes nothing.
+        let operations: Vec<_> = writes
+            .iter()
+            .map(|(_, range)| Operation { text: &body[range.clone()], repeatable: true })
+            .collect();
+        let outcomes = self.sender.send(&operations)?;
+        let mut pass = lock(&self.pass);
+        for ((hit, _), outcome) in writes.iter().zip(outcomes) {
+            match outcome {
+                Outcome::Done { .. } if self.is_repair => pass.repaired += 1,
+                Outcome::Done { .. } => pass.stamped += 1,
+                Outcome::Refused(error) if error.kind != "document_missing_exception" => {
+                    pass.add_unstampable(&hit.index, &hit.id, format!("the server said {error}"));
+                }
+                // Someone else wrote or deleted it. If it still needs a key, the next pass finds it.
+                _ => {}
+            }
+        }
+        drop(pass);
+        (self.observer)(BackfillEvent::Advanced(writes.len() as u64));
+        Ok(())
+    }
+
+    /// Appends the bulk operation that gives a document its key, or nothing on an error.
     fn render(&self, hit: &Hit<'_>, out: &mut Vec<u8>) -> Result<(), Reason> {
-        let (Some(source), Some(seq_no), Some(term), Some(index)) =
-            (hit.source(), hit.seq_no, hit.primary_term, self.plan.target.index(&hit.index))
+        let (Some(source), Some(if_seq_no), Some(if_primary_term)) =
+            (hit.source(), hit.seq_no, hit.primary_term)
         else {
             return Err("the server gave no source or no sequence number for it".into());
         };
+        let method = *self.plan.methods.get(&*hit.index).ok_or("its index was not checked")?;
         let identity = self.identity.of(hit)?;
-        self.check_room(source, &identity)?;
-        let (verb, document) = match self.plan.method(index) {
-            Method::Splice => {
-                ("index", self.enricher.stamp_json_with_id(source.as_bytes(), &identity)?)
-            }
-            _ => ("update", self.update(source, &identity)?.to_string().into_bytes()),
-        };
-        let condition = format!(r#"{{"{verb}":{{"if_seq_no":{seq_no},"if_primary_term":{term}"#);
-        out.extend_from_slice(condition.as_bytes());
-        let names = [
-            (",\"_index\":", Some(&*hit.index)),
-            (",\"_id\":", Some(&*hit.id)),
-            (",\"routing\":", hit.routing.as_deref()),
-        ];
-        for (name, value) in names {
-            if let Some(value) = value {
-                out.extend_from_slice(name.as_bytes());
-                push_string(out, value);
-            }
+        if !self.is_repair {
+            self.check_fields_are_free(source, &identity)?;
         }
-        out.extend_from_slice(b"}}\n");
+        let condition = Condition {
+            _index: &hit.index,
+            _id: &hit.id,
+            routing: hit.routing.as_deref(),
+            if_seq_no,
+            if_primary_term,
+        };
+        let (action, document) = if method == Method::Splice {
+            let stamped = self.enricher.stamp_json_with_id(source.as_bytes(), &identity)?;
+            (Action::Index(condition), stamped)
+        } else {
+            let update = self.update(source, &identity, method)?;
+            (Action::Update(condition), update.to_string().into_bytes())
+        };
+        serde_json::to_writer(&mut *out, &action)?;
+        out.push(b'\n');
         push_on_one_line(out, &document);
         out.push(b'\n');
         Ok(())
     }
 
-    /// A field that was never indexed can hold a value of the user's, which no search has seen.
-    fn check_room(&self, source: &str, identity: &str) -> Result<(), Reason> {
+    /// A field that was never indexed can hold the user's own data, which no search has seen.
+    fn check_fields_are_free(&self, source: &str, identity: &str) -> Result<(), Reason> {
         let scheme = self.enricher.scheme();
-        let value_of =
-            |field: &String| json::member(source.as_bytes(), 0, field).map(|range| &source[range]);
-        // Both names start with the first, which can hide only behind an escape.
-        if !source.contains(scheme.key_fields()[0].as_str()) && !source.contains('\\') {
+        let first_field = scheme.key_fields()[0].as_str();
+        // Both names start with the first. If the text has neither that nor an escape that could
+        // spell it, the document needs no parsing.
+        if !source.contains(first_field) && !source.contains('\\') {
             return Ok(());
         }
-        // A key that was erased by a null in its first field may have left its second behind.
-        if value_of(&scheme.key_fields()[0]) == Some("null") {
+        // An update that erased a key with a null in its first field may have left the second.
+        let first = json::member(source.as_bytes(), 0, first_field).map(|range| &source[range]);
+        if first == Some("null") {
             return Ok(());
         }
-        for (field, key) in scheme.key_fields().iter().zip(scheme.key(identity).values()) {
-            if let Some(found) =
-                value_of(field).filter(|&found| found != "null" && found != key.to_string())
-            {
-                return Err(format!(
-                    "its field {} holds {}, which is not its key",
-                    quoted(field),
-                    quoted(found)
-                )
-                .into());
-            }
-        }
-        Ok(())
+        let Some((field, found)) = other_value(scheme, source, identity) else { return Ok(()) };
+        let (field, found) = (quoted(field), quoted(found));
+        Err(format!("its field {field} holds {found}, which is not its key").into())
     }
 
-    fn update(&self, source: &str, identity: &str) -> Result<Value, Reason> {
+    /// The body of a partial update.
+    fn update(&self, source: &str, identity: &str, method: Method) -> Result<Value, Reason> {
         let scheme = self.enricher.scheme();
-        let values = scheme.key(identity).values().to_vec();
-        let key: Map<_, _> =
-            scheme.key_fields().iter().cloned().zip(values.into_iter().map(Value::from)).collect();
-        let (numbers, unkeepable) = numbers::to_restore(source);
-        if let Some(unkeepable) = unkeepable.filter(|_| !self.backfill.allow_rewrite) {
-            return Err(unkeepable.into());
+        let mut key = Map::new();
+        for (field, value) in scheme.key_fields().iter().zip(scheme.key(identity).values()) {
+            key.insert(field.clone(), json!(value));
         }
-        Ok(if numbers.is_empty() {
-            // The key may be in the source already, from before it was mapped.
-            json!({"doc": key, "detect_noop": false})
-        } else {
-            json!({"script": {"source": RESTORE_NUMBERS, "params": {"key": key, "numbers": numbers}}})
-        })
-    }
-
-    fn pass_over(&self, hit: &Hit<'_>, reason: String) {
-        let mut pass = lock(&self.pass);
-        pass.unstampable += 1;
-        if pass.examples.len() < EXAMPLES {
-            pass.examples.push(Unstampable {
-                index: hit.index.to_string(),
-                id: hit.id.to_string(),
-                reason,
-            });
+        let changes = numbers::changes(source, method == Method::Update);
+        if let Some(number) = changes.unkeepable
+            && !self.backfill.allow_rewrite
+        {
+            return Err(number.into());
         }
+        if changes.to_restore.is_empty() {
+            // The key may be in the source already, from before it was mapped. The write must still
+            // happen, so that the key is indexed.
+            return Ok(json!({"doc": key, "detect_noop": false}));
+        }
+        let params = json!({"key": key, "numbers": changes.to_restore});
+        Ok(json!({"script": {"source": RESTORE_NUMBERS, "params": params}}))
     }
 }

@@ -5,7 +5,10 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Backfill, BackfillEvent, BackfillPlan, EXAMPLES, Observer, Pass, Unstampable};
+use super::{
+    Backfill, BackfillEvent, BackfillPlan, Observer, Pass, Unstampable, pages::Pages,
+    plan::Selection, report::EXAMPLES,
+};
 use crate::cluster::{Error, Request, Result, ServerError, write::script::ServerScheme};
 
 const FIRST_POLL: Duration = Duration::from_millis(50);
@@ -43,6 +46,7 @@ impl Backfill<'_> {
     pub(super) fn run_task(
         &self,
         plan: &BackfillPlan,
+        selection: &Selection,
         script: &ServerScheme,
         observer: &Observer<'_>,
     ) -> Result<Pass> {
@@ -51,14 +55,14 @@ impl Backfill<'_> {
             .parameter("slices", "auto")
             .parameter("conflicts", "proceed")
             .parameter("pipeline", "_none")
-            .parameter("scroll_size", self.page_size(plan)?)
+            .parameter("scroll_size", Pages::new(self, plan, &selection.query)?.size())
             .parameter("requests_per_second", self.rate.map_or(-1, |rate| i64::from(rate.get())))
-            .json(&json!({"query": plan.query, "script": script.update_script()}));
+            .json(&json!({"query": selection.query, "script": script.update_script()}));
         // If a lost reply starts a second task, the two only conflict with each other.
         let Started { task } = self.client.send(&request)?.json()?;
-        let counts = match self.follow(&task, observer) {
+        let counts = match self.follow(&task, plan, observer) {
             Ok(counts) => counts,
-            // Its node has restarted.
+            // The task's node has restarted, and has forgotten it.
             Err(error) if error.status() == Some(404) => {
                 return Ok(Pass { cut_short: Some(error), ..Pass::default() });
             }
@@ -67,19 +71,29 @@ impl Backfill<'_> {
                 return Err(error);
             }
         };
-        let examples = if counts.noops > 0 { self.passed_over(plan)? } else { Vec::new() };
+        let examples =
+            if counts.noops > 0 { self.skipped_documents(plan, selection)? } else { Vec::new() };
         let cut_short = counts.failures.first().map(|failure| {
             let status = failure["status"].as_u64().map_or(500, |status| status as u16);
             task_error(&task, status, failure.get("cause").unwrap_or(&failure["reason"]))
         });
-        Ok(Pass { stamped: counts.updated, unstampable: counts.noops, examples, cut_short })
+        Ok(Pass {
+            stamped: counts.updated,
+            repaired: 0,
+            unstampable: counts.noops,
+            examples,
+            cut_short,
+        })
     }
 
-    fn follow(&self, task: &str, observer: &Observer<'_>) -> Result<Counts> {
+    /// Polls the task until it has completed.
+    fn follow(&self, task: &str, plan: &BackfillPlan, observer: &Observer<'_>) -> Result<Counts> {
         let (mut reported, mut pause) = (0, FIRST_POLL);
         loop {
             self.client.sleep(pause)?;
             pause = LONGEST_POLL.min(pause.mul_f64(1.25));
+            // The task writes by name, so it would go on into an index that has replaced its own.
+            plan.uuids.check(self.client)?;
             let state: State = self.client.send(&Request::get(&["_tasks", task]))?.json()?;
             if let Some(error) = state.error {
                 return Err(task_error(task, 500, &error));
@@ -88,18 +102,25 @@ impl Backfill<'_> {
             let done = reported.max(counts.updated + counts.noops + counts.version_conflicts);
             observer(BackfillEvent::Advanced(done - reported));
             reported = done;
-            match (state.completed, &counts.canceled) {
-                (false, _) => {}
-                (true, None) => return Ok(counts),
-                (true, Some(_)) => return Err(Error::Interrupted),
+            if state.completed {
+                return if counts.canceled.is_some() {
+                    Err(Error::Interrupted)
+                } else {
+                    Ok(counts)
+                };
             }
         }
     }
 
-    /// The task does not say which documents its script left alone.
-    fn passed_over(&self, plan: &BackfillPlan) -> Result<Vec<Unstampable>> {
+    /// The task does not say which documents its script left alone, so they are searched for.
+    fn skipped_documents(
+        &self,
+        plan: &BackfillPlan,
+        selection: &Selection,
+    ) -> Result<Vec<Unstampable>> {
         self.client.refresh(self.index)?;
-        let body = json!({"size": EXAMPLES, "query": plan.query, "_source": false});
+        let size = EXAMPLES.min(plan.target.window());
+        let body = json!({"size": size, "query": selection.query, "_source": false});
         self.client.search(self.index, &body, |page| {
             let examples = page.hits().iter().map(|hit| Unstampable {
                 index: hit.index.to_string(),

@@ -5,7 +5,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::cluster::{Client, Error, Request, Result, ServerError, error::CLOSED};
+use crate::cluster::{
+    Client, Error, Request, Result, ServerError, error::CLOSED, index::IndexUuids,
+};
 
 /// From this many failures in a row on, a request is halved: one that is too large for the
 /// server's memory or for the timeout would never get through.
@@ -43,6 +45,7 @@ pub(in crate::cluster) enum Outcome {
 pub(in crate::cluster) struct Sender<'a> {
     client: &'a Client,
     request: Request,
+    uuids: Option<&'a IndexUuids>,
     /// The smallest body that was too large, so that no other is uploaded in vain.
     too_large: AtomicUsize,
 }
@@ -89,7 +92,12 @@ impl<'a> Sender<'a> {
     /// `request` is a `POST` to a `_bulk` path.
     pub fn new(client: &'a Client, request: Request) -> Self {
         let request = request.parameter("filter_path", REPLY_FILTER);
-        Self { client, request, too_large: AtomicUsize::new(usize::MAX) }
+        Self { client, request, uuids: None, too_large: AtomicUsize::new(usize::MAX) }
+    }
+
+    /// Checks before every try that none of these indices has been deleted or replaced.
+    pub fn bound_to(self, uuids: &'a IndexUuids) -> Self {
+        Self { uuids: Some(uuids), ..self }
     }
 
     /// Gives the outcomes in the order of the operations. These may be carried out in another
@@ -108,6 +116,9 @@ impl<'a> Sender<'a> {
             if part.len() > 1 && bytes >= self.too_large.load(Relaxed) {
                 ledger.queue(part, true);
                 continue;
+            }
+            if let Some(uuids) = self.uuids {
+                uuids.check(self.client)?;
             }
             let sent = part.len();
             let trouble = match self.post(operations, &part, bytes) {

@@ -4,16 +4,19 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Pipelines, TemplateUse, templates::Templates};
+use super::{
+    pipelines::Pipelines,
+    templates::{TemplateUse, Templates},
+};
 use crate::{
     cluster::{Client, Error, Request, Result, index::Target},
     text::quoted,
 };
 
-/// A rollover during the work leaves something for a second round.
+/// A rollover during the work, or a writer that maps the key, leaves something for another round.
 const MOST_ROUNDS: usize = 3;
 
-/// Writes that are already queued look their pipeline up when their turn comes.
+/// A write that is already queued looks its pipeline up only when it runs, and fails if it is gone.
 const GRACE_BEFORE_DELETING: Duration = Duration::from_secs(2);
 
 /// The requests that make a change, in an order that is safe to stop at any point.
@@ -24,6 +27,9 @@ pub struct Changes {
     pub requests: Vec<Request>,
     /// What the requests leave undone, and what else the user should know.
     pub notes: Vec<String>,
+    /// Whether a pipeline of an earlier release is replaced. That one kept any key which came with
+    /// a write, so a [repair](crate::cluster::Backfill::repair) may find wrong keys.
+    pub upgrades_pipeline: bool,
     /// How many of the requests, at the end, delete a pipeline.
     pub(super) deletions: usize,
 }
@@ -37,7 +43,7 @@ pub(super) struct Wanted {
 
 impl Changes {
     /// Adds the requests that give each index and template its final pipeline.
-    pub(super) fn rewire(
+    pub(super) fn add_pipeline_requests(
         mut self,
         client: &Client,
         target: &Target,
@@ -57,8 +63,11 @@ impl Changes {
                 ));
             }
             for template in serving {
+                if wanted.is_some() {
+                    template.check_unmanaged(target)?;
+                }
                 let mappings = wanted.map(|wanted| &wanted.mappings);
-                let requests = templates.rewire(template, mappings, &mut pipelines)?;
+                let requests = templates.requests_for(template, mappings, &mut pipelines)?;
                 if !requests.is_empty() && template_use == TemplateUse::Own {
                     templates.check_unshared(client, template, target)?;
                 }
@@ -66,7 +75,7 @@ impl Changes {
             }
         }
         for index in &target.indices {
-            let next = pipelines.successor(index.final_pipeline(), ("index", &index.name))?;
+            let next = pipelines.next_final(index.final_pipeline(), ("index", &index.name))?;
             if next.as_deref() != index.final_pipeline() {
                 index.check_changeable()?;
                 let body = json!({"index.final_pipeline": next});
@@ -75,33 +84,42 @@ impl Changes {
         }
         // A write fails if its pipeline is not there, so one is made first and deleted last.
         let deletions = pipelines.deletions(&mut self.notes)?;
+        self.upgrades_pipeline = wanted.is_some() && pipelines.releases_older_version();
         self.deletions = deletions.len();
         self.requests.extend(pipelines.creations().chain(settings).chain(deletions));
         Ok(self)
     }
 
-    fn apply(&self, client: &Client) -> Result<()> {
+    /// Sends the requests, and adds each that succeeds to `sent`.
+    fn apply(&self, client: &Client, sent: &mut Vec<Request>) -> Result<()> {
         for (at, request) in self.requests.iter().enumerate() {
             if self.requests.len() - at == self.deletions {
                 client.sleep(GRACE_BEFORE_DELETING)?;
             }
             client.change(request)?;
+            sent.push(request.clone());
         }
         Ok(())
     }
 }
 
-/// Applies plans until one is empty, which is the proof that the work is done.
-pub(super) fn converge(client: &Client, plan: impl Fn() -> Result<Changes>) -> Result<Changes> {
-    let mut done = plan()?;
-    let mut next = done.clone();
-    for _ in 0..MOST_ROUNDS {
+/// Plans and applies until a plan is empty, which proves that the work is done.
+pub(super) fn apply_until_done(
+    client: &Client,
+    plan: impl Fn() -> Result<Changes>,
+) -> Result<Changes> {
+    let mut next = plan()?;
+    let mut done = Changes { requests: Vec::new(), ..next.clone() };
+    for round in 1..=MOST_ROUNDS {
         if next.requests.is_empty() {
             break;
         }
-        next.apply(client)?;
+        match next.apply(client, &mut done.requests) {
+            // The state has changed since the plan, as when a writer has mapped the key meanwhile.
+            Err(error) if error.status() == Some(400) && round < MOST_ROUNDS => {}
+            result => result?,
+        }
         next = plan()?;
-        done.requests.extend(next.requests.iter().cloned());
     }
     match next.requests.first() {
         None => Ok(done),

@@ -1,4 +1,8 @@
 //! A pipeline that stamps documents as they are written.
+//!
+//! [`Install`] and [`Uninstall`] each say what they want, and `changes` works out the requests that
+//! lead there from the cluster's present state. It asks `pipelines` for each index's next final
+//! pipeline, and `templates` for what the indices of later rollovers need.
 
 mod changes;
 mod pipelines;
@@ -6,9 +10,9 @@ mod templates;
 
 use serde_json::{Value, json};
 
-pub use self::changes::Changes;
+pub use self::{changes::Changes, templates::TemplateUse};
 use self::{
-    changes::{Wanted, converge},
+    changes::{Wanted, apply_until_done},
     pipelines::Pipelines,
 };
 use super::script::ServerScheme;
@@ -20,7 +24,7 @@ use crate::{
     },
 };
 
-const FIRST_PIPELINE: &str = "with any pipeline, the server prints each new document anew (1.10 \
+const FIRST_PIPELINE: &str = "with any pipeline, the server serialises each new document again (1.10 \
     becomes 1.1), and one that is not valid JSON can fail its whole bulk request";
 
 /// What the pipeline does with a write that shows no id.
@@ -32,27 +36,17 @@ pub enum WithoutId {
     /// Gives it a random `_id`, and the key of that. A bulk upsert keeps its own `_id` and gets a
     /// wrong key, so this is for indices that take none.
     Assign,
-    /// Stores it unstamped, for a [`Backfill`](crate::cluster::Backfill) to find.
+    /// Stores it unstamped, for a [`Backfill`](crate::cluster::Backfill) to find. A key that it
+    /// brings is removed, because nothing shows whose key that is.
     Skip,
     /// Fails it.
     Reject,
 }
 
-/// Whether to change the index template behind an alias, a pattern or a data stream.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum TemplateUse {
-    /// Change it, and refuse if it also serves indices that were not named.
-    #[default]
-    Own,
-    /// Change it, whatever else it serves.
-    Shared,
-    /// Leave it. Indices that are created later get no pipeline.
-    None,
-}
-
 /// Adds the key's mapping, and a final pipeline that computes the key, to an index.
 ///
-/// A final pipeline that is already there keeps running, before this one.
+/// A final pipeline of the user's keeps running, before this one. One that an earlier release
+/// installed is replaced.
 ///
 /// ```no_run
 /// use tiebreak::{Scheme, cluster::{Address, Client, Install, WithoutId}};
@@ -100,9 +94,15 @@ impl<'a> Install<'a> {
         let policy = self.policy(&target, &record)?;
         check_ingest_nodes(client, &target)?;
         check_id_fields(client, &target, scheme, &record)?;
-        check_keys(client, &target, scheme, &record)?;
+        // An installed pipeline may be the very cause of wrong keys, so they do not keep it from
+        // being replaced by one for the same scheme.
+        let is_reinstall =
+            requests.is_empty() && target.indices.iter().all(Index::has_our_pipeline);
+        if !is_reinstall {
+            check_keys(client, &target, scheme, &record)?;
+        }
         let processors =
-            processors(&ServerScheme::prove(client, &target, scheme, &record)?, policy);
+            processors(&ServerScheme::for_ingest(client, &target, scheme, &record)?, policy);
         let mappings = json!({
             "_meta": {SchemeRecord::META_KEY: record},
             "properties": key_properties(scheme),
@@ -112,12 +112,12 @@ impl<'a> Install<'a> {
             changes.notes.push(FIRST_PIPELINE.to_owned());
         }
         let wanted = Wanted { processors, mappings };
-        changes.rewire(client, &target, Some(&wanted), self.templates)
+        changes.add_pipeline_requests(client, &target, Some(&wanted), self.templates)
     }
 
     /// Makes the changes, and gives those that it made.
     pub fn run(&self) -> Result<Changes> {
-        converge(self.client, || self.plan())
+        apply_until_done(self.client, || self.plan())
     }
 
     fn policy(&self, target: &Target, record: &SchemeRecord) -> Result<WithoutId> {
@@ -171,21 +171,21 @@ impl<'a> Uninstall<'a> {
     /// Makes every check, and changes nothing.
     pub fn plan(&self) -> Result<Changes> {
         let target = Target::including_closed(self.client, self.index)?;
-        Changes::default().rewire(self.client, &target, None, self.templates)
+        Changes::default().add_pipeline_requests(self.client, &target, None, self.templates)
     }
 
     /// Makes the changes, and gives those that it made.
     pub fn run(&self) -> Result<Changes> {
-        converge(self.client, || self.plan())
+        apply_until_done(self.client, || self.plan())
     }
 }
 
 /// The final pipeline of the user's own that the index runs, if it runs one.
 pub(super) fn users_final_pipeline(client: &Client, index: &Index) -> Result<Option<String>> {
-    Pipelines::new(client, &index.name, None).users_part(index.final_pipeline())
+    Pipelines::new(client, &index.name, None).users_pipeline(index.final_pipeline())
 }
 
-/// A cluster without one accepts a pipeline, and then fails every write that needs it.
+/// A cluster without an ingest node accepts a pipeline, and then fails every write that needs it.
 fn check_ingest_nodes(client: &Client, target: &Target) -> Result<()> {
     let request = Request::get(&["_nodes", "ingest:true"]).parameter("filter_path", "_nodes.total");
     let nodes: Value = match client.send(&request) {

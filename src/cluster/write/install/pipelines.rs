@@ -1,7 +1,8 @@
-//! Our pipelines on the server.
+//! The pipelines that tiebreak puts on the server.
 //!
-//! One is named after its content and never edited, and its first processor calls the final
-//! pipeline that it displaced. So nothing else needs to be remembered in order to take it away.
+//! Each is named after its content and is never edited: a change makes a new one. If it replaced a
+//! final pipeline of the user's, its first processor calls that one. So an uninstall needs no other
+//! state.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,21 +14,23 @@ use crate::{
     text::quoted,
 };
 
-const FORMAT_VERSION: u32 = 1;
+/// Version 1 kept a key that came with a write. Version 2 computes it whenever the id is there.
+const FORMAT_VERSION: u64 = 2;
 
 /// The kind and the name of something that refers to a pipeline.
-type User = (&'static str, String);
+type Referrer = (&'static str, String);
 
+/// Plans which pipelines to create and which to delete.
 pub(super) struct Pipelines<'a> {
     client: &'a Client,
     target: &'a str,
-    /// What ours should do. None if ours are to go.
+    /// The processors that tiebreak's pipelines should have. None for an uninstall.
     wanted: Option<&'a [Value]>,
-    /// The processors of those that were read or planned; none for one that is not there.
-    known: BTreeMap<String, Option<Vec<Value>>>,
+    /// The body of each pipeline that was read or planned. Null for one that is not there.
+    known: BTreeMap<String, Value>,
     created: BTreeMap<String, Value>,
-    /// Those of ours that lose users, and the users.
-    released: BTreeMap<String, BTreeSet<User>>,
+    /// Each pipeline of tiebreak's that the plan takes away from something, and what from.
+    released: BTreeMap<String, BTreeSet<Referrer>>,
 }
 
 impl<'a> Pipelines<'a> {
@@ -36,55 +39,63 @@ impl<'a> Pipelines<'a> {
         Self { client, target, wanted, known, created, released }
     }
 
-    /// The user's own pipeline that runs when `current` does.
-    pub fn users_part(&mut self, current: Option<&str>) -> Result<Option<String>> {
+    /// The user's own pipeline that runs when `current` does: `current` itself, or the one that it
+    /// calls if it is tiebreak's.
+    pub fn users_pipeline(&mut self, current: Option<&str>) -> Result<Option<String>> {
         let Some(name) = current.filter(|name| Index::is_our_pipeline(name)) else {
             return Ok(current.map(str::to_owned));
         };
-        let first = self.processors(name)?.and_then(|processors| processors.first());
-        Ok(first.and_then(|first| first["pipeline"]["name"].as_str()).map(str::to_owned))
+        let first = &self.body(name)?["processors"][0];
+        Ok(first["pipeline"]["name"].as_str().map(str::to_owned))
     }
 
-    /// The final pipeline that `user` should have in place of `current`.
-    pub fn successor(
+    /// The final pipeline that `referrer` should have in place of `current`.
+    pub fn next_final(
         &mut self,
         current: Option<&str>,
-        user: (&'static str, &str),
+        referrer: (&'static str, &str),
     ) -> Result<Option<String>> {
-        let displaced = self.users_part(current)?;
-        self.wrapping(displaced, current, user)
+        let users_pipeline = self.users_pipeline(current)?;
+        self.next_final_around(users_pipeline, current, referrer)
     }
 
-    /// As [`successor`](Self::successor), where the user's own pipeline is known.
-    pub fn wrapping(
+    /// As [`next_final`](Self::next_final), where the user's own pipeline is known already.
+    pub fn next_final_around(
         &mut self,
-        displaced: Option<String>,
+        users_pipeline: Option<String>,
         current: Option<&str>,
-        (kind, user): (&'static str, &str),
+        (kind, referrer): (&'static str, &str),
     ) -> Result<Option<String>> {
         let ours = current.filter(|name| Index::is_our_pipeline(name));
         let next = match self.wanted {
-            None => displaced,
+            None => users_pipeline,
             Some(wanted) => {
-                let call = displaced.map(|name| json!({"pipeline": {"name": name}}));
-                let processors: Vec<_> = call.into_iter().chain(wanted.iter().cloned()).collect();
+                let call = users_pipeline.map(|name| json!({"pipeline": {"name": name}}));
+                let processors: Value = call.into_iter().chain(wanted.iter().cloned()).collect();
                 match ours {
-                    Some(name) if self.processors(name)? == Some(&processors) => Some(name.into()),
+                    Some(name) if self.body(name)?["processors"] == processors => Some(name.into()),
                     _ => Some(self.create(processors)),
                 }
             }
         };
         if let Some(name) = ours.filter(|&name| Some(name) != next.as_deref()) {
-            self.released.entry(name.to_owned()).or_default().insert((kind, user.to_owned()));
+            self.released.entry(name.to_owned()).or_default().insert((kind, referrer.to_owned()));
         }
         Ok(next)
+    }
+
+    /// Whether the plan takes away a pipeline that an earlier release made.
+    pub fn releases_older_version(&self) -> bool {
+        let versions =
+            self.released.keys().filter_map(|name| self.known.get(name)?["version"].as_u64());
+        versions.min().is_some_and(|version| version < FORMAT_VERSION)
     }
 
     pub fn creations(&self) -> impl Iterator<Item = Request> {
         self.created.iter().map(|(name, body)| Request::put(&path(name)).json(body))
     }
 
-    /// Deletes those that nothing else refers to, and notes the others.
+    /// Deletes each released pipeline that nothing else refers to, and adds a note for the others.
     pub fn deletions(&self, notes: &mut Vec<String>) -> Result<Vec<Request>> {
         if self.released.is_empty() {
             return Ok(Vec::new());
@@ -114,7 +125,7 @@ impl<'a> Pipelines<'a> {
     }
 
     /// Everything that can name a pipeline, as text.
-    fn references(&self) -> Result<Vec<(User, String)>> {
+    fn references(&self) -> Result<Vec<(Referrer, String)>> {
         let settings = Request::get(&["_all", "_settings", "index.*_pipeline"]);
         let listings = [
             ("index", settings.parameter("expand_wildcards", "all"), ""),
@@ -130,36 +141,39 @@ impl<'a> Pipelines<'a> {
                 Err(error) if matches!(error.status(), Some(404 | 410)) => continue,
                 reply => reply?.json()?,
             };
-            let mut add = |name: &str, body: &Value| {
-                references.push(((kind, name.to_owned()), body.to_string()))
-            };
-            match (listing[list].as_array(), listing.as_object()) {
-                (Some(all), _) => {
-                    all.iter().for_each(|each| add(each["name"].as_str().unwrap_or(""), each))
+            // Templates come as a list, and the rest as an object with a member for each.
+            if let Some(all) = listing[list].as_array() {
+                for each in all {
+                    let name = each["name"].as_str().unwrap_or_default();
+                    references.push(((kind, name.to_owned()), each.to_string()));
                 }
-                (_, all) => all.into_iter().flatten().for_each(|(name, each)| add(name, each)),
+            } else if let Some(all) = listing.as_object() {
+                for (name, each) in all {
+                    references.push(((kind, name.clone()), each.to_string()));
+                }
             }
         }
         Ok(references)
     }
 
-    fn processors(&mut self, name: &str) -> Result<Option<&Vec<Value>>> {
+    fn body(&mut self, name: &str) -> Result<&Value> {
         if !self.known.contains_key(name) {
-            let reply = found(self.client.send(&Request::get(&path(name))))?;
-            let body = reply.map(|reply| reply.json::<Value>()).transpose()?;
-            let processors = body.and_then(|body| body[name]["processors"].as_array().cloned());
-            self.known.insert(name.to_owned(), processors);
+            let body = match found(self.client.send(&Request::get(&path(name))))? {
+                Some(reply) => reply.json::<Value>()?[name].clone(),
+                None => Value::Null,
+            };
+            self.known.insert(name.to_owned(), body);
         }
-        Ok(self.known[name].as_ref())
+        Ok(&self.known[name])
     }
 
-    fn create(&mut self, processors: Vec<Value>) -> String {
-        // With the target in it, separate installs share no pipeline.
+    fn create(&mut self, processors: Value) -> String {
+        // The target's name goes into the digest, so that separate installs share no pipeline.
         let description = format!("Adds the tiebreak sort key to writes to {}", self.target);
         let body = json!({"description": description, "version": FORMAT_VERSION, "processors": processors});
         let digest = Builtin::Sha256.display(&body.to_string());
         let name = format!("{}{}", Index::PIPELINE_PREFIX, &digest[..Index::PIPELINE_DIGITS]);
-        self.known.insert(name.clone(), Some(processors));
+        self.known.insert(name.clone(), body.clone());
         self.created.insert(name.clone(), body);
         name
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Pipelines;
+use super::pipelines::Pipelines;
 use crate::cluster::{
     Client, Refusal, Request, Result,
     error::found,
@@ -18,6 +18,19 @@ const FINAL_PIPELINE: &str = "/settings/index/final_pipeline";
 const SERVER_MEMBERS: [&str; 4] =
     ["created_date", "created_date_millis", "modified_date", "modified_date_millis"];
 
+/// Whether to change the index template behind an alias, a pattern or a data stream.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum TemplateUse {
+    /// Change it, and refuse if it also serves indices that were not named.
+    #[default]
+    Own,
+    /// Change it, whatever else it serves.
+    Shared,
+    /// Leave it. Indices that are created later get no pipeline.
+    None,
+}
+
+/// The index templates of a cluster, and their components.
 pub(super) struct Templates {
     templates: Vec<Template>,
     /// The `template` member of each component.
@@ -36,6 +49,18 @@ pub(super) struct Template {
 }
 
 impl Template {
+    /// Refuses a template that the server or Fleet manages. Their upgrades replace it, which would
+    /// drop our component with no error.
+    pub fn check_unmanaged(&self, target: &Target) -> Result<()> {
+        if self.member::<Value>("_meta")["managed"] != true {
+            return Ok(());
+        }
+        // A later component applies to fewer indices than an earlier one.
+        let components: Vec<String> = self.member("composed_of");
+        let custom = components.into_iter().rfind(|name| name.ends_with("@custom"));
+        Err(target.refuse(Refusal::ManagedTemplate { template: self.name.clone(), custom }))
+    }
+
     fn member<T: for<'de> Deserialize<'de> + Default>(&self, name: &str) -> T {
         self.body
             .get(name)
@@ -74,7 +99,7 @@ impl Templates {
     }
 
     /// The template that an index or a data stream of this name is made from.
-    fn winner(&self, name: &str) -> Option<&Template> {
+    fn template_for(&self, name: &str) -> Option<&Template> {
         let fits = |template: &&Template| {
             template.patterns.iter().any(|each| wildcard_matches(each, name))
         };
@@ -85,10 +110,13 @@ impl Templates {
     pub fn serving(&self, target: &Target) -> Vec<&Template> {
         let names =
             target.indices.iter().map(|index| index.data_stream.as_ref().unwrap_or(&index.name));
-        let winners = names.filter_map(|name| self.winner(name));
-        winners.map(|each| (&each.name, each)).collect::<BTreeMap<_, _>>().into_values().collect()
+        let mut templates: Vec<_> = names.filter_map(|name| self.template_for(name)).collect();
+        templates.sort_by_key(|template| &template.name);
+        templates.dedup_by_key(|template| &template.name);
+        templates
     }
 
+    /// Refuses a template that also serves an index or a data stream outside the target.
     pub fn check_unshared(
         &self,
         client: &Client,
@@ -98,30 +126,27 @@ impl Templates {
         let request = Request::get(&["_resolve", "index", &template.patterns.join(",")]);
         let Some(reply) = found(client.send(&request))? else { return Ok(()) };
         let resolved: Value = reply.json()?;
-        let all =
-            ["indices", "data_streams"].map(|kind| resolved[kind].as_array().into_iter().flatten());
-        let whole = all.into_iter().flatten().filter(|each| each["data_stream"].is_null());
-        let is_named = |name: &str| {
-            target
-                .indices
-                .iter()
-                .any(|index| index.data_stream.as_ref().unwrap_or(&index.name) == name)
+        let is_in_target = |name: &str| {
+            let mut indices = target.indices.iter();
+            indices.any(|index| index.data_stream.as_ref().unwrap_or(&index.name) == name)
         };
-        let is_served = |name| self.winner(name).is_some_and(|winner| winner.name == template.name);
-        match whole
-            .filter_map(|each| each["name"].as_str())
-            .find(|name| !is_named(name) && is_served(name))
-        {
-            Some(other) => Err(target.refuse(Refusal::SharedTemplate {
-                template: template.name.clone(),
-                other: other.to_owned(),
-            })),
-            None => Ok(()),
+        for kind in ["indices", "data_streams"] {
+            for each in resolved[kind].as_array().into_iter().flatten() {
+                let Some(name) = each["name"].as_str() else { continue };
+                let is_backing_index = !each["data_stream"].is_null();
+                let is_served =
+                    self.template_for(name).is_some_and(|its| its.name == template.name);
+                if is_served && !is_backing_index && !is_in_target(name) {
+                    let (template, other) = (template.name.clone(), name.to_owned());
+                    return Err(target.refuse(Refusal::SharedTemplate { template, other }));
+                }
+            }
         }
+        Ok(())
     }
 
     /// The requests that add our component to a template, or without `mappings` take it away.
-    pub fn rewire(
+    pub fn requests_for(
         &self,
         template: &Template,
         mappings: Option<&Value>,
@@ -133,17 +158,24 @@ impl Templates {
         let mut others: Vec<_> = composed_of.iter().filter(|&other| *other != name).collect();
         let mut body = template.body.clone();
 
-        // The template's own setting beats its components', and a later component an earlier one.
+        // The template's own setting overrides its components, and a later component overrides an
+        // earlier one.
         let own_part: Value = template.member("template");
         let own = own_part.pointer(FINAL_PIPELINE).and_then(Value::as_str);
         let inherited =
             others.iter().rev().find_map(|&other| final_pipeline(self.components.get(other)?));
-        let displaced = pipelines.users_part(own.or(inherited).filter(|&name| name != "_none"))?;
+        let users_pipeline =
+            pipelines.users_pipeline(own.or(inherited).filter(|&name| name != "_none"))?;
         let current = component.and_then(final_pipeline);
-        let next = pipelines.wrapping(displaced.clone(), current, ("component", &name))?;
+        let next =
+            pipelines.next_final_around(users_pipeline.clone(), current, ("component", &name))?;
         let mut changed = false;
         if let Some(own) = own {
-            let next = pipelines.wrapping(displaced, Some(own), ("template", &template.name))?;
+            let next = pipelines.next_final_around(
+                users_pipeline,
+                Some(own),
+                ("template", &template.name),
+            )?;
             let next = next.as_deref().unwrap_or("_none");
             changed = next != own;
             let mut settings = own_part["settings"].clone();

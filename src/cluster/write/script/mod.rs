@@ -1,11 +1,14 @@
-//! The key in Painless. Names reach the scripts as parameters, so their text never varies.
+//! The key in Painless, for the ingest pipeline and for `_update_by_query`.
+//!
+//! `key.painless` has the functions that both scripts share. Field names reach the scripts as
+//! parameters, so their text never varies and the server compiles each once.
 
 use serde_json::{Map, Value, json};
 
 use crate::{
     Builtin, Scheme,
     cluster::{
-        Client, Refusal, Request, Result,
+        Client, Product, Refusal, Request, Result,
         index::{SchemeRecord, Target},
     },
     key::composite_identity,
@@ -18,7 +21,7 @@ const UPDATE: &str = concat!(include_str!("key.painless"), include_str!("update.
 /// followed by the text of a number.
 pub(super) const RESTORE_NUMBERS: &str = include_str!("restore.painless");
 
-/// One, two, three and four bytes a character, and an integer that a double cannot hold.
+/// Ids with characters of one to four bytes, and an integer that a double cannot hold.
 const PROBES: [&str; 3] = ["order-1", "é€𝄞", "9007199254740993"];
 
 /// A scheme that the server has shown it can compute.
@@ -28,8 +31,31 @@ pub(super) struct ServerScheme {
 }
 
 impl ServerScheme {
-    /// Has the server stamp a few made-up documents, which stores nothing, and compares.
-    pub fn prove(
+    /// As [`for_ingest`](Self::for_ingest), where the script is also to run in `_update_by_query`.
+    ///
+    /// Update scripts got `sha256()` later than ingest scripts, and no request runs one without a
+    /// write. So here the server's version decides.
+    pub fn for_updates(
+        client: &Client,
+        target: &Target,
+        scheme: &Scheme,
+        record: &SchemeRecord,
+    ) -> Result<Self> {
+        let server = client.server();
+        if !server.is_at_least(Product::OpenSearch, 2, 19)
+            && !server.is_at_least(Product::Elasticsearch, 8, 10)
+        {
+            let why = format!(
+                "a task needs sha256() in update scripts, which is known from OpenSearch 2.19 and \
+                 Elasticsearch 8.10 on, and this is {server}"
+            );
+            return Err(target.refuse(Refusal::ScriptFailed(why)));
+        }
+        Self::for_ingest(client, target, scheme, record)
+    }
+
+    /// Has the server stamp a few made-up documents, which stores nothing, and compares the keys.
+    pub fn for_ingest(
         client: &Client,
         target: &Target,
         scheme: &Scheme,

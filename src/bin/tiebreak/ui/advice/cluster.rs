@@ -33,8 +33,8 @@ fn for_refusal(refusal: &Refusal) -> Option<String> {
         Refusal::NoIdField { .. } => "name the id with --id",
         Refusal::KeyField { .. } => "choose another --field",
         Refusal::StampedOtherwise { .. } => {
-            "give the flags that it was stamped with, or choose another --field; if this is the \
-             index's scheme, tiebreak backfill --repair rewrites the wrong keys"
+            "give the flags that it was stamped with, or choose another --field; if only some keys \
+             are wrong, tiebreak backfill --repair rewrites them"
         }
         Refusal::WouldRewrite(_) => "pass --allow-rewrite to accept that",
         Refusal::WouldRerun(_) => "run backfill without --on-cluster",

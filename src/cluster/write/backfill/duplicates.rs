@@ -2,24 +2,28 @@
 
 use serde_json::{Value, json};
 
-use super::{Backfill, BackfillPlan, EXAMPLES};
+use super::{Backfill, BackfillPlan, report::EXAMPLES};
 use crate::{
     Layout,
-    cluster::{Error, Result, index::Target, search::search_request},
+    cluster::{Error, Result, index::Index, search::search_request},
 };
 
 const KEYS_A_REQUEST: usize = 10_000;
 
 impl Backfill<'_> {
-    /// Nothing keeps a field unique, and an `_id` is unique within its shard only.
-    pub(super) fn keys_can_repeat(&self, plan: &BackfillPlan) -> Result<bool> {
+    /// A pair that is made from `_id` repeats only under custom routing, because an `_id` is unique
+    /// within its shard. Nothing keeps a field unique, and single keys can collide.
+    fn keys_can_repeat(&self, plan: &BackfillPlan) -> Result<bool> {
         Ok(!plan.record.is_by_id()
             || self.scheme.layout() == Layout::Single
             || self.client.count(self.index, &json!({"exists": {"field": "_routing"}}))? > 0)
     }
 
     /// How many documents share a key within their index, and the `_id`s that share one.
-    pub(super) fn find_repeats(&self, target: &Target) -> Result<(u64, Vec<String>)> {
+    pub(super) fn find_duplicates(&self, plan: &BackfillPlan) -> Result<(u64, Vec<String>)> {
+        if !self.keys_can_repeat(plan)? {
+            return Ok((0, Vec::new()));
+        }
         let fields = self.scheme.key_fields();
         let sources = fields
             .iter()
@@ -27,7 +31,7 @@ impl Backfill<'_> {
             .map(|(at, field)| json!({at.to_string(): {"terms": {"field": field}}}));
         let composite = json!({"size": KEYS_A_REQUEST, "sources": sources.collect::<Vec<_>>()});
         let (mut repeated, mut example) = (0, Vec::new());
-        for index in &target.indices {
+        for index in &plan.target.indices {
             let mut body = json!({"size": 0, "aggs": {"keys": {"composite": composite}}});
             loop {
                 let found = self.client.search(&index.name, &body, |page| Ok(page.aggregations))?;
@@ -37,7 +41,7 @@ impl Backfill<'_> {
                     let Some(count @ 2..) = bucket["doc_count"].as_u64() else { continue };
                     repeated += count;
                     if example.is_empty() {
-                        example = self.ids_with_key(&index.name, &bucket["key"])?;
+                        example = self.ids_with_key(index, &bucket["key"])?;
                     }
                 }
                 if buckets.len() < KEYS_A_REQUEST {
@@ -58,10 +62,10 @@ impl Backfill<'_> {
         Ok((repeated, example))
     }
 
-    fn ids_with_key(&self, index: &str, key: &Value) -> Result<Vec<String>> {
+    fn ids_with_key(&self, index: &Index, key: &Value) -> Result<Vec<String>> {
         let query = json!({"term": {&self.scheme.key_fields()[0]: key["0"]}});
-        let body = json!({"size": EXAMPLES, "query": query, "_source": false});
-        self.client.search(index, &body, |page| {
+        let body = json!({"size": EXAMPLES.min(index.window()), "query": query, "_source": false});
+        self.client.search(&index.name, &body, |page| {
             Ok(page.hits().iter().map(|hit| hit.id.to_string()).collect())
         })
     }
