@@ -100,7 +100,7 @@ pub enum Error {
         reason: Refusal,
     },
     /// [`Client::interrupt`](super::Client::interrupt) was called.
-    #[error("interrupted; it is safe to run the command again")]
+    #[error("interrupted; it is safe to run again")]
     Interrupted,
 }
 

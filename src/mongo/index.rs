@@ -13,6 +13,15 @@ use mongodb::{
 use super::{Filter, order::TotalOrder};
 use crate::paging::Direction;
 
+/// How pages are read.
+#[derive(Clone, Debug)]
+pub(super) enum Plan {
+    /// Along an index.
+    Index(FittingIndex),
+    /// Each page filters and sorts every match. It holds the index to create, if one would help.
+    Scan(Option<MissingIndex>),
+}
+
 /// An index on fields that the filter pins to one value, if any, and then on the sort's.
 #[derive(Clone, Debug)]
 pub(super) struct FittingIndex {

@@ -8,17 +8,9 @@ use mongodb::{
 use super::{
     CollectionSource, MissingIndex,
     catalog::Catalog,
-    index::{FittingIndex, is_unfit},
+    index::{FittingIndex, Plan, is_unfit},
 };
 use crate::paging::{Cursor, Direction, Error, Fetch, Result, Source};
-
-#[derive(Clone, Debug)]
-pub(super) enum Plan {
-    /// Along an index.
-    Index(FittingIndex),
-    /// Each page filters and sorts every match. It holds the index to create, if one would help.
-    Scan(Option<MissingIndex>),
-}
 
 impl CollectionSource {
     pub(super) fn choose_plan(&self, catalog: &Catalog) -> Result<Plan> {

@@ -10,9 +10,9 @@ use mongodb::{
 use super::{
     Filter, MissingIndex,
     catalog::Catalog,
+    index::Plan,
     json::to_json,
     order::{TotalOrder, unreadable},
-    plan::Plan,
     runtime::outside_runtime,
 };
 use crate::{

@@ -14,6 +14,9 @@ use crate::cluster::{Error, NetworkFailure, Result, ServerError};
 
 const LONGEST_CONNECT: Duration = Duration::from_secs(10);
 
+/// Room for a reply is reserved at once, but the length that it announces is trusted only so far.
+const LARGEST_RESERVATION: u64 = 64 << 20;
+
 #[derive(Clone, Debug)]
 pub(super) struct Transport {
     agent: Agent,
@@ -99,7 +102,9 @@ impl Transport {
         } else {
             self.agent.run(head.body(&*body)?)?
         };
-        let mut reply = Vec::new();
+        let announced = response.body().content_length().unwrap_or(0);
+        let capacity = announced.min(self.reply_limit).min(LARGEST_RESERVATION);
+        let mut reply = Vec::with_capacity(capacity as usize);
         response.body_mut().as_reader().take(self.reply_limit).read_to_end(&mut reply)?;
         Ok((response.status().as_u16(), reply))
     }

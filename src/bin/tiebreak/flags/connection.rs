@@ -148,22 +148,23 @@ impl ConnectionFlags {
             let signer = AwsSigner::from_env(self.aws_region.as_deref(), &self.aws_service)?;
             return Ok(Some(Credentials::aws(signer)));
         }
-        let given = match ([&self.user, &self.api_key, &self.token], address.user()) {
-            ([None, None, None], Some(_))
-                if address.credentials().is_some() && self.password.is_none() =>
-            {
-                return Ok(None);
+        let (mut user, mut api_key, mut token) =
+            (self.user.clone(), self.api_key.clone(), self.token.clone());
+        if user.is_none() && api_key.is_none() && token.is_none() {
+            if address.credentials().is_some() && self.password.is_none() {
+                return Ok(address.credentials().cloned());
             }
-            ([None, None, None], Some(user)) => [Some(user.to_owned()), None, None],
-            ([None, None, None], None) => {
-                ["TIEBREAK_USER", "TIEBREAK_API_KEY", "TIEBREAK_TOKEN"].map(variable)
+            user = address.user().map(str::to_owned);
+            if user.is_none() {
+                user = variable("TIEBREAK_USER");
+                api_key = variable("TIEBREAK_API_KEY");
+                token = variable("TIEBREAK_TOKEN");
             }
-            (flags, _) => flags.map(Option::clone),
-        };
-        ensure!(given[0].is_some() || self.password.is_none(), "--password needs --user");
-        Ok(Some(match given {
-            [None, None, None] => return Ok(None),
-            [Some(user), None, None] => match user.split_once(':') {
+        }
+        ensure!(user.is_some() || self.password.is_none(), "--password needs --user");
+        let credentials = match (user, api_key, token) {
+            (None, None, None) => return Ok(None),
+            (Some(user), None, None) => match user.split_once(':') {
                 Some((user, password)) => Credentials::basic(user, password)?,
                 None => {
                     let password =
@@ -171,10 +172,11 @@ impl ConnectionFlags {
                     Credentials::basic(&user, &password)?
                 }
             },
-            [None, Some(key), None] => Credentials::api_key(&key)?,
-            [None, None, Some(token)] => Credentials::bearer(&token)?,
+            (None, Some(key), None) => Credentials::api_key(&key)?,
+            (None, None, Some(token)) => Credentials::bearer(&token)?,
             _ => bail!("set only one of TIEBREAK_USER, TIEBREAK_API_KEY and TIEBREAK_TOKEN"),
-        }))
+        };
+        Ok(Some(credentials))
     }
 }
 

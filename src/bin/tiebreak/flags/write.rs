@@ -17,8 +17,12 @@ pub fn scheme(
     recorded: Option<&Scheme>,
 ) -> anyhow::Result<Scheme> {
     let Some(recorded) = recorded else { return Ok(key.scheme(id_fields)?) };
+    let hash = match key.hash {
+        Some(given) => given,
+        None => recorded.hasher().name().parse()?,
+    };
     let merged = KeyFlags {
-        hash: Some(key.hash.map_or_else(|| recorded.hasher().name().parse(), Ok)?),
+        hash: Some(hash),
         key: key.key.or(Some(recorded.layout())),
         field: key.field.clone().or_else(|| recorded.key_fields().first().cloned()),
     };

@@ -21,13 +21,11 @@ pub struct Progress {
 
 impl Progress {
     pub fn bytes(total: Option<u64>) -> Self {
-        Self::new(
-            total,
-            match total {
-                Some(_) => "{wide_bar} {decimal_bytes} of {decimal_total_bytes}, {eta} left",
-                None => "{spinner} {decimal_bytes}, {decimal_bytes_per_sec}",
-            },
-        )
+        let template = match total {
+            Some(_) => "{wide_bar} {decimal_bytes} of {decimal_total_bytes}, {eta} left",
+            None => "{spinner} {decimal_bytes}, {decimal_bytes_per_sec}",
+        };
+        Self::new(total, template)
     }
 
     pub fn documents(total: u64) -> Self {

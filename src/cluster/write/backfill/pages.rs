@@ -58,11 +58,10 @@ impl<'a> Pages<'a> {
             "terminate_after": 100_000,
             "_source": client.whole_source(),
         });
-        let fitting = client.search(index, &body, |page| {
-            let bytes: usize = page.hits().iter().map(|hit| hit.source().map_or(0, str::len)).sum();
-            Ok(batching.bytes.saturating_mul(page.hits().len()).checked_div(bytes))
+        let lengths: Vec<usize> = client.search(index, &body, |page| {
+            Ok(page.hits().iter().map(|hit| hit.source().map_or(0, str::len)).collect())
         })?;
-        let size = fitting.unwrap_or(largest_size).clamp(1, largest_size);
+        let size = (batching.bytes / typical_length(&lengths)).clamp(1, largest_size);
         Ok(Self { backfill, query, size, largest_size, growths_left: 0 })
     }
 
@@ -122,4 +121,12 @@ impl<'a> Pages<'a> {
         let sources = self.backfill.batching.bytes.saturating_mul(MOST_BATCHES_A_PAGE);
         sources.saturating_add(self.size.saturating_mul(BYTES_AROUND_A_HIT))
     }
+}
+
+/// The mean of the lengths, with each weighted by itself. Large documents tend to be stored
+/// together, and a plain mean would overfill their pages. It is at least 1.
+fn typical_length(lengths: &[usize]) -> usize {
+    let sum: f64 = lengths.iter().map(|&length| length as f64).sum();
+    let squares: f64 = lengths.iter().map(|&length| (length as f64).powi(2)).sum();
+    ((squares / sum.max(1.0)) as usize).max(1)
 }
