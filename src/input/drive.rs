@@ -61,7 +61,7 @@ fn announce(info: &InputInfo, reads_documents: bool, observer: &Observer<'_>) {
 }
 
 /// Runs the job over one input.
-fn read<W: Worker, S: Sink<W::Batch>>(
+pub(super) fn read<W: Worker, S: Sink<W::Batch>>(
     mut chunks: ChunkReader<'_>,
     info: &InputInfo,
     settings: &Settings<'_>,

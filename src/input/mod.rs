@@ -42,6 +42,9 @@ mod chunk_job;
 
 mod drive;
 
+#[cfg(feature = "cluster")]
+mod preview;
+
 pub(crate) use action::Action;
 pub(crate) use document::Document;
 #[cfg(feature = "cluster")]
@@ -56,6 +59,11 @@ pub(crate) use parse::DocumentReader;
 pub(crate) use record::{Body, Object, Record};
 pub(crate) use rows::Row;
 #[cfg(feature = "cluster")]
-pub(crate) use {encoding::Storage, error::LISTED_NAMES, rejects::Rejects};
+pub(crate) use {
+    encoding::Storage,
+    error::LISTED_NAMES,
+    info::{ColumnRole, Header},
+    rejects::Rejects,
+};
 
 pub use crate::json::MAX_NESTING;

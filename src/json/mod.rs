@@ -8,11 +8,15 @@
 //! A [`Selector`] lists the members to look for, and a [`Scanner`] checks a value and notes where
 //! they are. [`members`] and [`elements`] walk text that has been checked already.
 
+#[cfg(feature = "cluster")]
+mod extended;
 mod members;
 mod scanner;
 mod selector;
 mod tokens;
 
+#[cfg(feature = "cluster")]
+pub(crate) use extended::{is_number, with_plain_values};
 pub(crate) use members::{elements, member, members};
 pub use scanner::MAX_NESTING;
 pub(crate) use scanner::{Expected, Scanner, SyntaxError};

@@ -1,15 +1,21 @@
-//! Output files that appear whole or not at all.
+//! Output files that appear whole or not at all, plain or compressed.
 
+mod compression;
 mod gzip;
 
 use std::{
+    fmt,
     fs::{self, File},
     io::{self, Write},
     path::Path,
 };
 
 use atomic_write_file::AtomicWriteFile;
-use gzip::ParallelGzip;
+
+use self::{
+    compression::{Compression, FlushedMembers},
+    gzip::ParallelGzip,
+};
 
 /// A file being written, compressed on all cores if its name ends in `.gz` or `.zst`.
 ///
@@ -31,21 +37,8 @@ enum Encoder {
     Plain(Target),
     Gzip(ParallelGzip<Target>),
     Zstd(zstd::Encoder<'static, Target>),
-}
-
-enum Compression {
-    Gzip,
-    Zstd,
-}
-
-impl Compression {
-    fn of(path: &Path) -> Option<Self> {
-        match path.extension()?.to_ascii_lowercase().to_str()? {
-            "gz" | "gzip" => Some(Self::Gzip),
-            "zst" | "zstd" => Some(Self::Zstd),
-            _ => None,
-        }
-    }
+    /// Compressed, and readable after every flush.
+    Members(FlushedMembers<Target>),
 }
 
 enum Target {
@@ -78,8 +71,13 @@ impl OutputFile {
     }
 
     /// Starts a file that is there at once, for records that must outlive a run that is killed.
+    /// All that has been flushed can be read back, also from a compressed file.
     pub fn create_in_place(path: impl AsRef<Path>) -> io::Result<Self> {
-        Self::encode(path.as_ref(), Target::Direct(File::create(&path)?))
+        let target = Target::Direct(File::create(&path)?);
+        Ok(Self(match Compression::of(path.as_ref()) {
+            Some(compression) => Encoder::Members(FlushedMembers::new(target, compression)),
+            None => Encoder::Plain(target),
+        }))
     }
 
     fn encode(path: &Path, target: Target) -> io::Result<Self> {
@@ -101,6 +99,7 @@ impl OutputFile {
             Encoder::Plain(target) => target,
             Encoder::Gzip(encoder) => encoder.finish()?,
             Encoder::Zstd(encoder) => encoder.finish()?,
+            Encoder::Members(encoder) => encoder.finish()?,
         };
         match target {
             Target::Staged(file) => file.commit(),
@@ -115,19 +114,29 @@ pub(crate) fn is_compressed(path: &Path) -> bool {
     Compression::of(path).is_some()
 }
 
+impl fmt::Debug for OutputFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("OutputFile").finish_non_exhaustive()
+    }
+}
+
 impl Write for OutputFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         match &mut self.0 {
             Encoder::Plain(target) => target.write(bytes),
             Encoder::Gzip(encoder) => encoder.write_all(bytes).map(|()| bytes.len()),
             Encoder::Zstd(encoder) => encoder.write(bytes),
+            Encoder::Members(encoder) => encoder.write_all(bytes).map(|()| bytes.len()),
         }
     }
 
-    /// Plain output has no buffer. Compressed output is not flushed before its end, because that
-    /// would stall the threads and hurt the ratio.
+    /// Plain output has no buffer. A compressed file that appears only at its end is not flushed
+    /// before then, because that would stall the threads and hurt the ratio.
     fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+        match &mut self.0 {
+            Encoder::Members(encoder) => encoder.flush(),
+            _ => Ok(()),
+        }
     }
 }
 

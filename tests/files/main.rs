@@ -9,6 +9,7 @@ mod forms;
 mod html;
 mod limits;
 mod manual;
+mod other_tools;
 mod properties;
 mod real_data;
 mod report;

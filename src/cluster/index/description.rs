@@ -22,13 +22,15 @@ pub(in crate::cluster) fn raw(value: &impl Serialize) -> Box<RawValue> {
 }
 
 /// An index as `GET /name` describes it.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 pub(in crate::cluster) struct Index {
     #[serde(skip)]
     pub name: String,
     pub data_stream: Option<String>,
     #[serde(default)]
     pub mappings: Mappings,
+    #[serde(default)]
+    pub aliases: BTreeMap<String, Value>,
     settings: BTreeMap<String, Value>,
 }
 
@@ -36,6 +38,8 @@ pub(in crate::cluster) struct Index {
 #[serde(default)]
 pub(in crate::cluster) struct Mappings {
     pub enabled: Option<bool>,
+    pub dynamic: Value,
+    pub dynamic_templates: Vec<BTreeMap<String, Value>>,
     #[serde(rename = "_meta")]
     pub meta: RawObject,
     #[serde(rename = "_source")]

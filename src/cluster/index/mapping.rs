@@ -1,6 +1,4 @@
-//! The mapping of the key's fields, and of those that a load gives a type.
-
-use std::collections::BTreeMap;
+//! The mapping of the key's fields.
 
 use serde_json::{Map, Value, json};
 
@@ -55,32 +53,9 @@ impl Target {
         }
         Ok(())
     }
-
-    /// The requests that give fields these types wherever they have none. Refuses an index in which
-    /// one has another.
-    pub fn type_requests(&self, types: &BTreeMap<String, String>) -> Result<Vec<Request>> {
-        let requests = self.indices.iter().map(|index| index.type_request(types));
-        requests.filter_map(Result::transpose).collect()
-    }
 }
 
 impl Index {
-    fn type_request(&self, types: &BTreeMap<String, String>) -> Result<Option<Request>> {
-        let mut missing = Map::new();
-        for (field, wanted) in types {
-            match self.type_of(field) {
-                None => _ = missing.insert(field.clone(), json!({"type": wanted})),
-                Some(found) if found == wanted => {}
-                Some(found) => {
-                    let (field, found) = (field.clone(), found.to_owned());
-                    return Err(self.refuse(Refusal::OtherType { field, found }));
-                }
-            }
-        }
-        let request = Request::put(&[&self.name, "_mapping"]);
-        Ok((!missing.is_empty()).then(|| request.json(&json!({"properties": missing}))))
-    }
-
     fn mapping_request(&self, scheme: &Scheme, record: &SchemeRecord) -> Result<Option<Request>> {
         let recorded = self.record()?.filter(|recorded| !recorded.can_be_replaced_by(record));
         if let Some(recorded) = recorded.as_ref().filter(|&recorded| recorded != record) {

@@ -1,23 +1,17 @@
-use std::{
-    fs::File,
-    io::{self, Write},
-    path::{Path, PathBuf},
-    sync::{
-        Mutex, PoisonError,
-        atomic::{AtomicU64, Ordering::Relaxed},
-    },
-};
+//! `tiebreak load`
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use anyhow::{Context, ensure};
 use tiebreak::{
     Enricher,
-    cluster::{Load, LoadEvent, Loaded, recorded_scheme},
-    input::InputError,
+    cluster::{Error, Load, LoadError, Loaded, recorded_scheme},
+    input::Event,
     text::{counted, grouped, quoted},
 };
 
 use crate::{
-    Outcome, files,
+    Outcome,
     flags::{
         CheckFlags, IdFlags, KeyFlags,
         connection::ConnectionFlags,
@@ -26,15 +20,19 @@ use crate::{
     },
     ui::{
         findings,
+        reasons::Reasons,
         terminal::{print, say},
     },
 };
 
+/// How many columns a message names.
+const LISTED_COLUMNS: usize = 40;
+
 /// Stamp documents and bulk-load them into an index, an alias or a data stream
 ///
-/// Each document's _id is its id, so a second run doubles nothing. A record that is bad, or that the
-/// server refuses, is set aside, and the exit code is then 1. Without --rejects, such records go to a
-/// temporary folder.
+/// A record keeps its _id, or else is named after its id, so a second run doubles nothing.
+/// A record that is bad, or that the server refuses, is set aside, and the exit code is then 1.
+/// Without --rejects, such records go to a temporary folder.
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  tiebreak load orders.ndjson.gz --id order_id --to http://localhost:9200/orders"
@@ -47,10 +45,18 @@ pub struct Args {
     #[command(flatten)]
     id: IdFlags,
 
-    /// Give fields their types in the index, such as total:double,status:keyword; without one, a
-    /// table's column of numbers is text
-    #[arg(long, value_name = "FIELD:TYPE", value_delimiter = ',', value_parser = field_and_type)]
-    map: Vec<(String, String)>,
+    /// Give fields their types in the index, such as total:double,day:date:dd/MM/yyyy [default: a
+    /// table's columns are typed by their cells]
+    #[arg(long, value_name = "FIELD:TYPE[:FORMAT]", value_parser = field_types)]
+    map: Vec<FieldTypes>,
+
+    /// Take each document's routing from this field
+    #[arg(long, value_name = "FIELD")]
+    routing: Option<String>,
+
+    /// Check the input and the index, print the mapping that would be added, and write nothing
+    #[arg(long)]
+    dry_run: bool,
 
     /// Overwrite a different value in the key's field
     #[arg(long)]
@@ -76,10 +82,43 @@ pub struct Args {
     connection: ConnectionFlags,
 }
 
-fn field_and_type(text: &str) -> Result<(String, String), &'static str> {
-    let parts = text.rsplit_once(':').filter(|(field, kind)| !field.is_empty() && !kind.is_empty());
-    let (field, kind) = parts.ok_or("give a field and its type, such as total:double")?;
-    Ok((field.to_owned(), kind.to_owned()))
+/// The value of one `--map`.
+#[derive(Clone)]
+struct FieldTypes(Vec<FieldType>);
+
+#[derive(Clone)]
+struct FieldType {
+    field: String,
+    kind: String,
+    format: Option<String>,
+}
+
+fn field_types(text: &str) -> Result<FieldTypes, &'static str> {
+    let mut types: Vec<FieldType> = Vec::new();
+    for part in text.split(',') {
+        // A date's format can hold commas too, as in "MMM d, yyyy".
+        if let Some(FieldType { format: Some(format), .. }) = types.last_mut()
+            && (part.starts_with(' ') || !part.contains(':'))
+        {
+            *format += &format!(",{part}");
+            continue;
+        }
+        let dated = ["date", "date_nanos"].into_iter().find_map(|kind| {
+            let (field, format) = part.split_once(&format!(":{kind}:"))?;
+            Some((field, kind, Some(format)))
+        });
+        let plain = part.rsplit_once(':').map(|(field, kind)| (field, kind, None));
+        let (field, kind, format) = dated.or(plain).unwrap_or_default();
+        if field.is_empty() || kind.is_empty() || format == Some("") {
+            return Err("give a field and its type, such as total:double or day:date:dd/MM/yyyy");
+        }
+        types.push(FieldType {
+            field: field.into(),
+            kind: kind.into(),
+            format: format.map(Into::into),
+        });
+    }
+    Ok(FieldTypes(types))
 }
 
 pub fn run(mut args: Args) -> anyhow::Result<Outcome> {
@@ -88,60 +127,105 @@ pub fn run(mut args: Args) -> anyhow::Result<Outcome> {
     ensure!(!has_url, "an input is a URL; inputs are files, and the index goes after --to");
     let (client, index) = args.connection.connect(&args.to)?;
     let scheme = scheme(&args.key, &args.id.fields, recorded_scheme(&client, &index)?.as_ref())?;
-    let load = Load::new(&client, &index, Enricher::new(scheme.clone()).restamp(args.restamp))
+    let mut load = Load::new(&client, &index, Enricher::new(scheme.clone()).restamp(args.restamp))
         .batching(args.batches.batching())
-        .check(args.check.check());
-    let load = args.map.iter().fold(load, |load, (field, kind)| load.map(field, kind));
+        .check(args.check.check())
+        .dry_run(args.dry_run);
+    for FieldType { field, kind, format } in args.map.iter().flat_map(|types| &types.0) {
+        load = match format {
+            Some(format) => load.map_with_format(field, kind, format),
+            None => load.map(field, kind),
+        };
+    }
+    if let Some(field) = &args.routing {
+        load = load.routing(field);
+    }
 
-    let mut spare_folder = None;
-    let rejects = match args.input.rejects.clone() {
-        Some(path) => path,
-        None => {
-            let folder = tempfile::Builder::new().prefix("tiebreak-").tempdir();
-            spare_folder
-                .insert(folder.context("cannot make a folder for rejects; give --rejects")?)
-                .path()
-                .join("rejects")
-        }
-    };
-    let reasons = Reasons::beside(&rejects, &args.input.paths)?;
-    args.input.rejects = Some(rejects);
-
-    let (indexed, rejected) = (AtomicU64::new(0), AtomicU64::new(0));
-    let observer = |event: LoadEvent<'_>| match event {
-        LoadEvent::Indexed(count) => _ = indexed.fetch_add(count, Relaxed),
-        LoadEvent::Rejected(error) => {
-            rejected.fetch_add(1, Relaxed);
-            reasons.add(error);
-        }
-        _ => {}
-    };
-    let result = args.input.read(|inputs| Ok(load.run(inputs, observer)?));
-    if let Some(folder) = &mut spare_folder {
-        folder.disable_cleanup(rejected.into_inner() > 0);
-    }
-    let reasons = reasons.finish();
-    if let (Err(_), count @ 1..) = (&result, indexed.into_inner()) {
-        say(format_args!(
-            "stopped with {} indexed; a second run will double none",
-            counted(count, "record")
-        ));
-    }
-    let loaded = result?;
-    if let count @ 1.. = loaded.unmapped_columns.len() {
-        let names = loaded.unmapped_columns.iter().take(10).map(|name| quoted(name));
-        say(format_args!(
-            "note: cells are sent as text, and the index had no mapping for {}; to sort one as a number, load into a new index with --map COLUMN:double",
-            findings::first_of(count as u64, names, ", ")
-        ));
-    }
+    let loaded = run_with_rejects(&load, &mut args)?;
+    say_column_types(&loaded);
     findings::tell(loaded.uniqueness.as_ref(), &scheme);
-    say(summary(&loaded));
-    reasons?;
+    say(if loaded.dry_run { dry_run_summary(&loaded, &index) } else { summary(&loaded) });
     if args.json {
         print(serde_json::to_string(&loaded)?)?;
+    } else if loaded.dry_run {
+        print(format_args!("{:#}", serde_json::json!({"properties": loaded.mapping})))?;
     }
     Ok(Outcome::finding_if(loaded.has_findings()))
+}
+
+/// Runs the load, with a file for the rejected records and one for their reasons.
+fn run_with_rejects(load: &Load<'_>, args: &mut Args) -> anyhow::Result<Loaded> {
+    let mut spare_folder = None;
+    if args.input.rejects.is_none() && !args.dry_run {
+        let folder = tempfile::Builder::new().prefix("tiebreak-").tempdir();
+        let folder = folder.context("cannot make a folder for rejects; give --rejects")?;
+        args.input.rejects = Some(folder.path().join("rejects"));
+        spare_folder = Some(folder);
+    }
+    let reasons = Reasons::beside(args.input.rejects.as_deref(), &args.input.paths)?;
+    let indexed = AtomicU64::new(0);
+    let result = args.input.read(|inputs| {
+        let inputs = inputs.on_event(|event| {
+            if let Event::Rejected(error) = event {
+                reasons.add(error);
+            }
+        });
+        Ok(load.run(inputs, |count| _ = indexed.fetch_add(count, Relaxed))?)
+    });
+    if let Some(folder) = &mut spare_folder {
+        folder.disable_cleanup(args.input.rejected() > 0);
+    }
+    let reasons = reasons.finish();
+    if let (Err(error), count @ 1..) = (&result, indexed.into_inner()) {
+        let records = counted(count, "record");
+        if let Some(LoadError::Cluster(Error::IndexChanged { .. })) = error.downcast_ref() {
+            say(format_args!(
+                "stopped after sending {records}, which the index may no longer have"
+            ));
+        } else {
+            say(format_args!("stopped with {records} indexed; a second run will double none"));
+        }
+    }
+    let loaded = result?;
+    reasons?;
+    Ok(loaded)
+}
+
+fn say_column_types(loaded: &Loaded) {
+    let list = |items: Vec<String>| {
+        findings::first_of(items.len() as u64, items.into_iter().take(LISTED_COLUMNS), ", ")
+    };
+    let typed = |column: &String| {
+        let kind = loaded.mapping[column]["type"].as_str().unwrap_or_default();
+        format!("{} as {kind}", quoted(column))
+    };
+    if !loaded.inferred_columns.is_empty() {
+        say(format_args!(
+            "{} by their cells: {}; --map chooses another type",
+            if loaded.dry_run { "columns to be mapped" } else { "columns mapped" },
+            list(loaded.inferred_columns.iter().map(typed).collect())
+        ));
+    }
+    if !loaded.unmapped_columns.is_empty() {
+        say(format_args!(
+            "note: the index had no mapping for {}; these cells are sent as text, and --map gives them a type in a new index",
+            list(loaded.unmapped_columns.iter().map(|column| quoted(column)).collect())
+        ));
+    }
+}
+
+fn dry_run_summary(loaded: &Loaded, index: &str) -> String {
+    let creation = if loaded.created {
+        format!("; {} would be created", quoted(index))
+    } else {
+        String::new()
+    };
+    format!(
+        "dry run, nothing written: read {}: {} would be sent, {} rejected{creation}",
+        counted(loaded.read, "record"),
+        grouped(loaded.read - loaded.rejected),
+        grouped(loaded.rejected),
+    )
 }
 
 fn summary(loaded: &Loaded) -> String {
@@ -158,44 +242,4 @@ fn summary(loaded: &Loaded) -> String {
         "read {}: {indexed} indexed{already}, {rejected} rejected{replaced}",
         counted(loaded.read, "record")
     )
-}
-
-/// Why each record was rejected, in a file beside the records, which stay fit to be loaded again.
-struct Reasons {
-    /// None beside a device or a pipe.
-    path: Option<PathBuf>,
-    /// None until the first reason.
-    file: Mutex<Option<io::Result<File>>>,
-}
-
-impl Reasons {
-    fn beside(rejects: &Path, inputs: &[PathBuf]) -> anyhow::Result<Self> {
-        let is_special = rejects.starts_with("/dev") || (rejects.exists() && !rejects.is_file());
-        let path = (!is_special).then(|| rejects.with_added_extension("reasons"));
-        if let Some(path) = &path {
-            let is_input = inputs.iter().any(|input| files::are_same(input, path));
-            ensure!(!is_input, "{} is an input; give --rejects another name", path.display());
-        }
-        Ok(Self { path, file: Mutex::new(None) })
-    }
-
-    fn add(&self, error: &InputError) {
-        let Some(path) = &self.path else { return };
-        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
-        let line = serde_json::json!({"input": error.input, "line": error.line, "reason": crate::ui::advice::input::reason(error)});
-        let opened = file.take().unwrap_or_else(|| File::create(path));
-        *file =
-            Some(opened.and_then(|mut file| {
-                file.write_all(format!("{line}\n").as_bytes()).map(|()| file)
-            }));
-    }
-
-    fn finish(self) -> anyhow::Result<()> {
-        let file = self.file.into_inner().unwrap_or_else(PoisonError::into_inner);
-        if let Some((file, path)) = file.zip(self.path) {
-            file.and_then(|file| file.sync_all()).with_context(|| files::cannot_write(&path))?;
-            say(format_args!("the reasons are in {}", path.display()));
-        }
-        Ok(())
-    }
 }

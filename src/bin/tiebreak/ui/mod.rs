@@ -6,4 +6,5 @@ pub mod findings;
 pub mod interrupt;
 pub mod passwords;
 pub mod progress;
+pub mod reasons;
 pub mod terminal;

@@ -26,7 +26,7 @@ use crate::{
         index::HitIdentity,
         search::{Hit, Page},
         write::{
-            bulk::{Lanes, Operation, Outcome, Sender, with_lanes},
+            bulk::{Operation, Outcome, Sender, WorkerQueues, with_workers},
             script::RESTORE_NUMBERS,
         },
     },
@@ -98,8 +98,8 @@ impl Backfill<'_> {
         }
         loop {
             let write_back = |reply| rewriter.write_back(&reply);
-            let read = |lanes: &Lanes<Reply>| self.read(&mut pages, lanes);
-            let cut_short = match with_lanes(self.batching.workers, write_back, read) {
+            let read = |queues: &WorkerQueues<Reply>| self.read(&mut pages, queues);
+            let cut_short = match with_workers(self.batching.workers, write_back, read) {
                 Ok(Ending::Complete) => None,
                 Ok(Ending::Resized) => {
                     // After this refresh the next scroll leaves out what has been stamped. It does
@@ -120,16 +120,16 @@ impl Backfill<'_> {
     }
 
     /// Hands the pages to the workers in turn, no faster than the rate allows.
-    fn read(&self, pages: &mut Pages<'_>, lanes: &Lanes<Reply>) -> Result<Ending> {
-        let (mut due, mut lane) = (Instant::now(), 0);
+    fn read(&self, pages: &mut Pages<'_>, queues: &WorkerQueues<Reply>) -> Result<Ending> {
+        let (mut due, mut worker) = (Instant::now(), 0);
         pages.read(|reply, hits| {
             if let Some(rate) = self.rate {
                 // The next wait counts from now, so time lost to a slow server causes no burst.
                 self.client.sleep(due.saturating_duration_since(Instant::now()))?;
                 due = Instant::now() + Duration::from_secs_f64(hits as f64 / f64::from(rate.get()));
             }
-            lane = (lane + 1) % lanes.count();
-            lanes.send(lane, reply)
+            worker = (worker + 1) % queues.count();
+            queues.send(worker, reply)
         })
     }
 }

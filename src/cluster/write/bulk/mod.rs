@@ -1,10 +1,15 @@
 //! Bulk requests that lose nothing and double nothing.
+//!
+//! [`with_workers`] runs several requests at a time. In each worker, a [`Sender`] sends a batch of
+//! [`Operation`]s, and tries again until every one has an [`Outcome`].
 
-mod lanes;
+mod reply;
 mod sender;
+mod workers;
 
-pub(super) use lanes::{Lanes, with_lanes};
-pub(super) use sender::{Operation, Outcome, Sender};
+pub(super) use reply::Outcome;
+pub(super) use sender::{Operation, Sender};
+pub(super) use workers::{WorkerQueues, with_workers};
 
 /// How much is sent at once. Memory grows with the size of a batch times the number of workers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,9 +26,4 @@ impl Default for Batching {
     fn default() -> Self {
         Self { documents: 5000, bytes: 5 << 20, workers: 4 }
     }
-}
-
-/// Appends `text` as a JSON string.
-pub(super) fn push_string(out: &mut Vec<u8>, text: &str) {
-    serde_json::to_writer(out, text).expect("a Vec takes every write");
 }

@@ -2,20 +2,20 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use serde::Deserialize;
-use serde_json::Value;
+use foldhash::HashMap;
 
-use crate::cluster::{
-    Client, Error, Request, Result, ServerError, error::CLOSED, index::IndexUuids,
+use super::reply::{
+    BulkReply, Item, Outcome, REPLY_FILTER, concerns_every_document, may_be_another_documents,
 };
+use crate::cluster::{Client, Error, Request, Result, ServerError, index::IndexUuids};
+
+/// When this many operations in a row are each refused in a request of their own, the fault is not
+/// in the operations: the server or a proxy refuses every request.
+const MOST_LONE_REFUSALS: usize = 100;
 
 /// From this many failures in a row on, a request is halved: one that is too large for the
 /// server's memory or for the timeout would never get through.
 const FAILURES_BEFORE_HALVING: u32 = 3;
-
-/// Without `status`, successful items would vanish and positions would no longer match.
-const REPLY_FILTER: &str =
-    "error,items.*.status,items.*.result,items.*.error,items.*.failure_store";
 
 #[derive(Clone, Copy)]
 pub(in crate::cluster) struct Operation<'a> {
@@ -25,64 +25,21 @@ pub(in crate::cluster) struct Operation<'a> {
     pub repeatable: bool,
 }
 
-#[derive(Clone)]
-pub(in crate::cluster) enum Outcome {
-    Done {
-        /// Whether the document was there before.
-        replaced: bool,
-    },
-    /// Nothing was written: an update changed nothing, or a pipeline dropped the document.
-    Noop,
-    /// The server will not do it.
-    Refused(ServerError),
-    /// The document is not in the state that the operation requires. An earlier try whose reply
-    /// was lost can be the reason.
-    Conflict { error: ServerError, index: Option<String> },
-    /// It is not repeatable, and its reply was lost.
-    InDoubt,
-}
-
 pub(in crate::cluster) struct Sender<'a> {
     client: &'a Client,
     request: Request,
     uuids: Option<&'a IndexUuids>,
     /// The smallest body that was too large, so that no other is uploaded in vain.
     too_large: AtomicUsize,
+    /// How many requests of one operation have got a 400 since a request last succeeded.
+    lone_refusals: AtomicUsize,
 }
 
-#[derive(Deserialize)]
-struct BulkReply {
-    items: Vec<Item>,
-}
-
-/// The name is of no use: an update that a pipeline failed has come back as `index`.
-#[derive(Deserialize)]
-struct Item {
-    #[serde(alias = "create", alias = "update", alias = "delete")]
-    index: ItemResult,
-}
-
-#[derive(Deserialize)]
-struct ItemResult {
-    status: u16,
-    result: Option<Effect>,
-    error: Option<Box<Value>>,
-    failure_store: Option<Box<str>>,
-}
-
-#[derive(PartialEq, Deserialize)]
-enum Effect {
-    #[serde(rename = "noop")]
-    Nothing,
-    #[serde(rename = "updated")]
-    Replaced,
-    #[serde(other)]
-    Other,
-}
-
-/// The operations of one call, by position.
-struct Ledger<'a> {
+/// The outcomes so far of one call's operations, which are known by their positions.
+struct Tally<'a> {
     operations: &'a [Operation<'a>],
+    /// A number for each operation's document. It is empty if no two share one.
+    documents: &'a [usize],
     outcomes: Vec<Outcome>,
     /// Each of these is to be one request.
     parts: Vec<Vec<usize>>,
@@ -92,7 +49,13 @@ impl<'a> Sender<'a> {
     /// `request` is a `POST` to a `_bulk` path.
     pub fn new(client: &'a Client, request: Request) -> Self {
         let request = request.parameter("filter_path", REPLY_FILTER);
-        Self { client, request, uuids: None, too_large: AtomicUsize::new(usize::MAX) }
+        Self {
+            client,
+            request,
+            uuids: None,
+            too_large: AtomicUsize::new(usize::MAX),
+            lone_refusals: AtomicUsize::new(0),
+        }
     }
 
     /// Checks before every try that none of these indices has been deleted or replaced.
@@ -103,31 +66,50 @@ impl<'a> Sender<'a> {
     /// Gives the outcomes in the order of the operations. These may be carried out in another
     /// order, so no two may be on one document.
     pub fn send(&self, operations: &[Operation<'_>]) -> Result<Vec<Outcome>> {
-        let mut ledger = Ledger {
+        self.send_in_order(operations, &[])
+    }
+
+    /// As [`send`](Self::send), where `documents` has a number for each operation's document. The
+    /// operations on one document take effect in their order. They must be repeatable as a
+    /// sequence, or none of them at all.
+    pub fn send_in_order(
+        &self,
+        operations: &[Operation<'_>],
+        documents: &[usize],
+    ) -> Result<Vec<Outcome>> {
+        let mut tally = Tally {
             operations,
+            documents,
             outcomes: vec![Outcome::InDoubt; operations.len()],
             parts: Vec::new(),
         };
-        ledger.queue((0..operations.len()).collect(), false);
+        tally.queue((0..operations.len()).collect(), false);
         let mut backoff = self.client.backoff();
-        while let Some(mut part) = ledger.parts.pop() {
+        while let Some(mut part) = tally.parts.pop() {
             self.client.check_interruption()?;
             let bytes = part.iter().map(|&at| operations[at].text.len()).sum();
             if part.len() > 1 && bytes >= self.too_large.load(Relaxed) {
-                ledger.queue(part, true);
+                tally.queue(part, true);
                 continue;
             }
             if let Some(uuids) = self.uuids {
                 uuids.check(self.client)?;
             }
             let sent = part.len();
-            let trouble = match self.post(operations, &part, bytes) {
-                Ok(items) => ledger.enter(&mut part, items),
-                Err(Error::Server { error, .. }) if matches!(error.status, 400 | 413) => {
+            let failure = match self.post(operations, &part, bytes) {
+                Ok(items) => {
+                    self.lone_refusals.store(0, Relaxed);
+                    tally.record(&mut part, items)
+                }
+                Err(Error::Server { request, error }) if matches!(error.status, 400 | 413) => {
                     if error.status == 413 {
                         self.too_large.fetch_min(bytes, Relaxed);
+                    } else if sent == 1
+                        && self.lone_refusals.fetch_add(1, Relaxed) >= MOST_LONE_REFUSALS
+                    {
+                        return Err(Error::Server { request, error });
                     }
-                    ledger.isolate(std::mem::take(&mut part), error);
+                    tally.isolate(std::mem::take(&mut part), error);
                     None
                 }
                 Err(error) => {
@@ -138,12 +120,12 @@ impl<'a> Sender<'a> {
             if part.len() < sent {
                 backoff.reset();
             }
-            if let Some(error) = trouble {
+            if let Some(error) = failure {
                 backoff.wait_after(error)?;
             }
-            ledger.queue(part, backoff.failures() >= FAILURES_BEFORE_HALVING);
+            tally.queue(part, backoff.failures() >= FAILURES_BEFORE_HALVING);
         }
-        Ok(ledger.outcomes)
+        Ok(tally.outcomes)
     }
 
     fn post(
@@ -163,7 +145,8 @@ impl<'a> Sender<'a> {
     }
 }
 
-impl Ledger<'_> {
+impl Tally<'_> {
+    /// The parts are a stack, so they are sent in the order of their operations.
     fn queue(&mut self, mut part: Vec<usize>, halved: bool) {
         if halved && part.len() > 1 {
             self.parts.push(part.split_off(part.len() / 2));
@@ -183,60 +166,65 @@ impl Ledger<'_> {
 
     /// Notes the outcomes, and leaves in `part` what is to be tried again, giving a reason if
     /// there is any.
-    fn enter(&mut self, part: &mut Vec<usize>, items: Vec<Item>) -> Option<Error> {
-        let (mut trouble, mut suspects, mut shared_error) = (None, Vec::new(), None);
+    fn record(&mut self, part: &mut Vec<usize>, items: Vec<Item>) -> Option<Error> {
+        let (mut failure, mut shared_error) = (None, None);
+        let (mut suspects, mut unfinished) = (Vec::new(), HashMap::<usize, Vec<usize>>::default());
         for (at, Item { index: item }) in std::mem::take(part).into_iter().zip(items) {
-            let Some(json) = item.error else {
-                self.outcomes[at] = item.outcome_without_error();
-                continue;
-            };
-            let error = ServerError::from_json(item.status, &json);
-            if error.is_transient() || concerns_every_document(&error) {
-                if self.operations[at].repeatable || !error.leaves_doubt() {
-                    part.push(at);
+            let (repeatable, document) = (self.operations[at].repeatable, self.documents.get(at));
+            let error = item.error.as_ref().map(|json| ServerError::from_json(item.status, json));
+            let outcome = match error {
+                None => Some(item.outcome_without_error()),
+                Some(error) if error.is_transient() || concerns_every_document(&error) => {
+                    let is_in_doubt = !repeatable && error.leaves_doubt();
+                    failure = Some(error);
+                    is_in_doubt.then_some(Outcome::InDoubt)
                 }
-                trouble = Some(error);
-            } else if is_contagious(&error) {
-                suspects.push(at);
-                shared_error = Some(error);
-            } else if error.status == 409 {
-                let index = error.index.clone();
-                self.outcomes[at] = Outcome::Conflict { error, index };
-            } else {
-                self.outcomes[at] = Outcome::Refused(error);
+                Some(error) if may_be_another_documents(&error) => {
+                    suspects.push(at);
+                    shared_error = Some(error);
+                    None
+                }
+                Some(error) if error.status == 409 => {
+                    Some(Outcome::Conflict { index: error.index.clone(), error })
+                }
+                Some(error) => Some(Outcome::Refused(error)),
+            };
+            let is_early = document.is_some_and(|document| unfinished.contains_key(document));
+            match outcome {
+                // An earlier operation on its document has yet to be done, so this one is done
+                // again after it.
+                Some(_) if is_early && repeatable => part.push(at),
+                Some(outcome) => {
+                    self.outcomes[at] = outcome;
+                    let overtaken = document.and_then(|document| unfinished.remove(document));
+                    for earlier in overtaken.unwrap_or_default() {
+                        self.outcomes[earlier] = Outcome::Refused(overtaken_error());
+                        part.retain(|&other| other != earlier);
+                    }
+                }
+                None => {
+                    part.push(at);
+                    if let Some(&document) = document {
+                        unfinished.entry(document).or_default().push(at);
+                    }
+                }
             }
         }
-        if let Some(error) = shared_error {
-            self.isolate(suspects, error);
+        match (shared_error, &suspects[..]) {
+            (Some(error), &[culprit]) => {
+                self.outcomes[culprit] = Outcome::Refused(error);
+                part.retain(|&at| at != culprit);
+            }
+            (Some(_), _) => self.queue(std::mem::take(part), true),
+            (None, _) => {}
         }
-        trouble.map(|error| Error::Server { request: "a bulk operation".to_owned(), error })
+        failure.map(|error| Error::Server { request: "a bulk operation".to_owned(), error })
     }
 }
 
-impl ItemResult {
-    fn outcome_without_error(&self) -> Outcome {
-        let reason = match (self.status, self.failure_store.as_deref()) {
-            (_, Some("used")) => "it went to the data stream's failure store",
-            _ if self.result == Some(Effect::Nothing) => return Outcome::Noop,
-            // A delete that finds nothing has got what it wanted.
-            (200..300 | 404, _) => {
-                return Outcome::Done { replaced: self.result == Some(Effect::Replaced) };
-            }
-            _ => "",
-        };
-        let (status, reason) = (self.status, reason.to_owned());
-        Outcome::Refused(ServerError { status, kind: String::new(), reason, index: None })
-    }
-}
-
-/// Whether the error is about the index, so that setting the document aside would be no help.
-fn concerns_every_document(error: &ServerError) -> bool {
-    let kinds = ["index_not_found_exception", CLOSED, "cluster_block_exception"];
-    matches!(error.status, 401 | 403) || kinds.contains(&error.kind.as_str())
-}
-
-/// A document that a pipeline cannot parse fails every other that has a pipeline, with its error.
-fn is_contagious(error: &ServerError) -> bool {
-    let kinds = ["parse_exception", "x_content_parse_exception", "json_parse_exception"];
-    kinds.contains(&error.kind.as_str())
+/// For an operation that failed while a later one on its document, which cannot be repeated, did
+/// not.
+fn overtaken_error() -> ServerError {
+    let reason = "it failed, and a later operation on its document was carried out".to_owned();
+    ServerError { status: 409, kind: String::new(), reason, index: None }
 }

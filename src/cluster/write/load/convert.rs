@@ -2,67 +2,108 @@
 
 use std::ops::Range;
 
-use super::write::Write;
+use super::{
+    dynamic::{FieldKind, push_field_kinds},
+    options::Load,
+    write::{IdSource, Write},
+};
 use crate::{
-    Enricher,
+    Enricher, Scheme,
     analyser::IdBatch,
-    input::{Action, Document, Record, RecordError, Worker, without_metadata},
+    input::{Action, Document, DocumentReader, Record, RecordError, Worker, without_metadata},
     json,
+    text::quoted,
 };
 
 pub(super) struct Converter<'a> {
     enricher: &'a Enricher,
     checks: bool,
+    /// The field that holds the routing, and a reader that finds it as it would find an id.
+    routing: Option<(&'a str, DocumentReader)>,
 }
 
+/// The writes for one chunk.
 #[derive(Default)]
 pub(super) struct Converted {
     pub writes: Vec<Write>,
+    pub field_kinds: Vec<FieldKind>,
     pub ids: IdBatch,
 }
 
 impl<'a> Converter<'a> {
-    pub fn new(enricher: &'a Enricher, checks: bool) -> Self {
-        Self { enricher, checks }
+    pub fn new(load: &'a Load<'_>) -> Self {
+        let reader = |field: &str| DocumentReader::new(&Scheme::reading(vec![field.to_owned()]));
+        let routing = load.routing.as_deref().map(|field| (field, reader(field)));
+        Self { enricher: &load.enricher, checks: load.check.is_some(), routing }
     }
 
-    fn convert(&self, document: &Document<'_>) -> Result<Write, RecordError> {
+    fn convert(
+        &self,
+        document: &Document<'_>,
+        field_kinds: &mut Vec<FieldKind>,
+    ) -> Result<Write, RecordError> {
         let (metadata, json) = (document.metadata()?, document.json()?);
         let identity = document.record.id.unwrap_or_default();
-        if metadata.id.as_ref().is_some_and(|id| id != identity && !identity.is_empty()) {
-            return Err(RecordError::Refused("it has an _id that would be lost".into()));
-        }
-        let write = Write {
+        let id_source = match &metadata.id {
+            None => IdSource::Identity,
+            Some(id) if id == identity || identity.is_empty() => IdSource::Record,
+            Some(_) => IdSource::RecordUnlikeIdentity,
+        };
+        let mut write = Write {
             action: metadata.action,
             id: metadata.id.unwrap_or_else(|| identity.to_owned()),
+            id_source,
             routing: metadata.routing,
-            options: metadata.parameters,
-            document: match metadata.action {
-                Action::Delete => Vec::new(),
-                Action::Update => self.stamp_update(&json, identity)?,
-                _ => self.enricher.stamp_json_with_id(&without_metadata(&json), identity)?,
-            },
-            home: None,
+            parameters: metadata.parameters,
             line: document.record.line,
             original: document.text.to_vec(),
+            ..Write::default()
         };
         write.check_id()?;
+        write.field_kinds.start = field_kinds.len();
+        let mut copied = 0;
+        for part in documents_in(write.action, &json) {
+            let source = &json[part.clone()];
+            if let Some(routing) = self.routing_in(source)? {
+                write.routing = Some(routing);
+            }
+            let source = without_metadata(source);
+            let source = json::with_plain_values(&source);
+            push_field_kinds(field_kinds, &source);
+            let stamped = self.enricher.stamp_json_with_id(&source, identity)?;
+            if part.start == 0 {
+                write.document = stamped;
+            } else {
+                write.document.extend_from_slice(&json[copied..part.start]);
+                write.document.extend(stamped);
+            }
+            copied = part.end;
+        }
+        write.document.extend_from_slice(&json[copied..]);
+        write.field_kinds.end = field_kinds.len();
+        if let (Some((field, _)), None) = (&self.routing, &write.routing) {
+            return Err(RecordError::Refused(format!("it has no routing field {}", quoted(field))));
+        }
         Ok(write)
     }
 
-    /// The line after an `update` action, with the key in its `doc` and its `upsert`.
-    fn stamp_update(&self, update: &[u8], identity: &str) -> Result<Vec<u8>, RecordError> {
-        let (mut stamped, mut copied) = (Vec::new(), 0);
-        for (name, part) in json::members(update, 0) {
-            if name == "doc" || name == "upsert" {
-                stamped.extend_from_slice(&update[copied..part.start]);
-                copied = part.end;
-                stamped.extend(self.enricher.stamp_json_with_id(&update[part], identity)?);
-            }
+    fn routing_in(&self, document: &[u8]) -> Result<Option<String>, RecordError> {
+        let Some((_, reader)) = &self.routing else { return Ok(None) };
+        match reader.read(document)?.identity(&mut String::new()) {
+            Ok(routing) => Ok(Some(routing.to_owned())),
+            Err(RecordError::MissingId { .. }) => Ok(None),
+            Err(RecordError::BadId { .. }) => Err(RecordError::BadRouting),
+            Err(other) => Err(other),
         }
-        stamped.extend_from_slice(&update[copied..]);
-        Ok(stamped)
     }
+}
+
+/// The parts of a record's JSON that get the key: all of it, or an update's `doc` and `upsert`.
+fn documents_in(action: Action, json: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let whole = matches!(action, Action::Index | Action::Create).then_some(0..json.len());
+    let update = if action == Action::Update { json } else { b"" };
+    let parts = json::members(update, 0).filter(|(name, _)| name == "doc" || name == "upsert");
+    whole.into_iter().chain(parts.map(|(_, part)| part))
 }
 
 impl Worker for Converter<'_> {
@@ -77,7 +118,9 @@ impl Worker for Converter<'_> {
         span: Range<usize>,
         record: &Record<'_>,
     ) -> Result<(), RecordError> {
-        batch.writes.push(self.convert(&Document::new(chunk, span, record))?);
+        batch
+            .writes
+            .push(self.convert(&Document::new(chunk, span, record), &mut batch.field_kinds)?);
         if let Some(id) = record.id.filter(|_| self.checks) {
             let scheme = self.enricher.scheme();
             batch.ids.push(record, id, scheme.hasher().hash(id), scheme);

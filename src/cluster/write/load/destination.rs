@@ -1,68 +1,137 @@
-//! Making the index ready, and finding the documents that it has already.
+//! Checking the index and making it ready, and noticing when it changes under the load.
 
-use std::collections::{HashMap, HashSet};
-
-use serde::Deserialize;
-use serde_json::{Value, json, value::RawValue};
-
-use super::{Load, write::Write};
-use crate::{
-    Scheme,
-    cluster::{
-        Client, Error, Refusal, Request, Result,
-        index::{Index, SchemeRecord, Target, check_document_ids, check_keys},
-        write::install::users_final_pipeline,
+use std::{
+    sync::{
+        Mutex,
+        atomic::{AtomicBool, Ordering::Relaxed},
     },
+    time::{Duration, Instant},
 };
 
-/// Well inside the default limit of 10,000 hits.
-const IDS_A_SEARCH: usize = 1000;
+use serde::Deserialize;
+use serde_json::{Value, json};
 
+use super::{
+    mapping::{NewFields, try_named_types},
+    options::Load,
+    placement::Placement,
+    survey::Columns,
+    write::{IdSource, Write},
+};
+use crate::{
+    Layout,
+    cluster::{
+        Client, Error, Refusal, Request, Result,
+        index::{Index, IndexUuids, SchemeRecord, Target, check_document_ids, check_keys},
+        write::bulk::Sender,
+    },
+    json,
+    parallel::lock,
+    text::quoted,
+};
+
+/// Small batches share one check that the indices are the same.
+const CHECK_INTERVAL: Duration = Duration::from_millis(100);
+
+/// How many of an input's first records are compared with the index's documents.
+const SAMPLE: usize = 100;
+
+/// How an input's records are named.
+#[derive(Clone)]
+pub(super) struct Naming {
+    pub id_fields: Vec<String>,
+    /// Whether they have an `_id` that is not the identity in those fields.
+    pub keeps_other_ids: bool,
+}
+
+/// The index, alias or data stream, as it was when it was made ready.
 pub(super) struct Destination<'a> {
     client: &'a Client,
     target: Target,
-    record: SchemeRecord,
-    /// The indices that may store other values than they are sent.
-    altering: HashSet<String>,
-}
-
-/// A document that is there already.
-pub(super) struct Stored {
-    pub index: String,
-    pub source: Option<String>,
+    uuids: IndexUuids,
+    pub record: SchemeRecord,
+    pub is_new: bool,
+    pub is_stream: bool,
+    pub new_fields: NewFields,
+    /// The name that bulk requests go to. For an alias it is the write index, so that a rollover
+    /// cannot redirect a request that is on its way.
+    pub bulk_name: String,
+    /// The routing that an alias gives writes without one.
+    pub default_routing: Option<String>,
+    pub sender: Sender<'a>,
+    pub placement: Placement<'a>,
+    last_check: Mutex<Instant>,
+    has_rolled_over: AtomicBool,
 }
 
 impl<'a> Destination<'a> {
-    /// Creates the index if need be, checks it, and maps the key and the fields that were named.
-    pub fn prepare(load: &Load<'a>, id_fields: &[String]) -> Result<Self> {
+    /// Checks the index, creates it if need be, and maps the key and the fields with known types.
+    /// A dry run only checks. `first` are the input's first writes.
+    pub fn prepare(
+        load: &Load<'a>,
+        naming: &Naming,
+        first: &[Write],
+        columns: &Columns,
+    ) -> Result<Self> {
         let (client, name, scheme) = (load.client, load.index, load.enricher.scheme());
-        let mut target = match Target::find(client, name)? {
+        let found = Target::find(client, name)?;
+        let is_new = found.is_none();
+        if is_new || load.is_dry_run {
+            try_named_types(load)?;
+        }
+        let mut target = match found {
             Some(target) => target,
-            None => try_types(load).and_then(|()| create(client, name))?,
+            None if load.is_dry_run => simulate(client, name)?,
+            None => create(client, name)?,
         };
-        let record = record_for(target.record()?.as_ref(), scheme, id_fields);
-        target.forget_unused_records(client, &record)?;
-        target.mapping_requests(scheme, &record)?;
-        let type_requests = target.type_requests(&load.types)?;
-        if let [only] = &target.indices[..] {
-            only.check_writable()?;
+        let exists = !is_new || !load.is_dry_run;
+        let record = record_for(target.record()?.as_ref(), load, naming);
+        if exists {
+            target.forget_unused_records(client, &record)?;
+            target.mapping_requests(scheme, &record)?;
+        }
+        let alias = alias_write_index(&target);
+        let newest = &target.indices[target.indices.len() - 1];
+        let write_index = alias.map_or(newest, |(index, _)| index);
+        let new_fields = NewFields::plan(load, &target, write_index, columns)?;
+        if alias.is_some() || target.indices.len() == 1 {
+            write_index.check_writable()?;
         }
         target.indices.iter().try_for_each(Index::check_accepts_ids)?;
-        check_keys(client, &target, scheme, &record)?;
-        check_document_ids(client, &target, scheme, id_fields)?;
-        // These go first, as the server may refuse them.
-        for request in &type_requests {
-            client.change(request).map_err(|error| bad_type(name, &error).unwrap_or(error))?;
+        if exists {
+            check_keys(client, &target, scheme, &record)?;
+            check_naming(load, &target, naming, first)?;
         }
-        target.map_key(client, scheme, &record)?;
-        let altering = target.indices.iter().filter(|index| alters_documents(client, index));
-        let altering = altering.map(|index| index.name.clone()).collect();
-        Ok(Self { client, target, record, altering })
+        if !load.is_dry_run {
+            // These go first, as the server may refuse them.
+            new_fields.apply(load)?;
+            target.map_key(client, scheme, &record)?;
+        }
+        let is_stream = !target.is_one_index()
+            && target.indices.iter().all(|index| index.data_stream.is_some());
+        let bulk_name = alias.map_or(name, |(index, _)| &index.name).to_owned();
+        Ok(Self {
+            client,
+            uuids: IndexUuids::of(&target),
+            record,
+            is_new,
+            is_stream,
+            new_fields,
+            sender: Sender::new(client, Request::post(&[&bulk_name, "_bulk"])),
+            bulk_name,
+            default_routing: alias
+                .and_then(|(_, alias)| alias["index_routing"].as_str())
+                .map(String::from),
+            placement: Placement::new(client, &target, is_stream, is_new)?,
+            target,
+            last_check: Mutex::new(Instant::now()),
+            has_rolled_over: AtomicBool::new(false),
+        })
     }
 
     /// Refuses a further input whose keys the index's record would not explain.
-    pub fn admit(&self, scheme: &Scheme, id_fields: &[String]) -> Result<()> {
-        let wanted = record_for(Some(&self.record), scheme, id_fields);
+    pub fn admit(&self, load: &Load<'_>, naming: &Naming) -> Result<()> {
+        let wanted = record_for(Some(&self.record), load, naming);
         if wanted == self.record {
             return Ok(());
         }
@@ -70,149 +139,89 @@ impl<'a> Destination<'a> {
         Err(self.target.refuse(Refusal::OtherScheme { recorded, wanted }))
     }
 
-    /// Whether a field had a mapping before the load began.
-    pub fn maps(&self, field: &str) -> bool {
-        self.target.indices.iter().any(|index| index.type_of(field).is_some())
+    /// A field's type, if it had one before the load or has been given one.
+    pub fn type_of(&self, field: &str) -> Option<&str> {
+        let given = self.new_fields.mapping.get(field).and_then(|mapping| mapping["type"].as_str());
+        given.or_else(|| self.target.indices.iter().rev().find_map(|index| index.type_of(field)))
     }
 
-    pub fn is_data_stream(&self) -> bool {
-        self.target.indices.iter().all(|index| index.data_stream.is_some())
-            && !self.target.is_one_index()
+    /// Fails if an index was deleted or replaced, and notes a rollover.
+    pub fn check_indices(&self) -> Result<()> {
+        let added = self.uuids.check(self.client)?;
+        if !added.is_empty() && !self.has_rolled_over() {
+            // What this load wrote before the rollover has to be found from now on.
+            self.client.refresh_if_allowed(&self.target.name)?;
+            self.has_rolled_over.store(true, Relaxed);
+        }
+        Ok(())
     }
 
-    /// Whether a stored document is the one that was sent, as far as anyone can tell.
-    pub fn is_same(&self, stored: &Stored, write: &Write) -> bool {
-        let parse = |text| serde_json::from_slice::<Value>(text).ok();
-        self.altering.contains(&stored.index)
-            || stored.source.as_ref().map(String::as_bytes).is_some_and(|source| {
-                source == write.document
-                    || parse(source).is_some_and(|stored| Some(stored) == parse(&write.document))
-            })
+    /// As [`check_indices`](Self::check_indices), unless that was done a moment ago.
+    pub fn check_indices_if_due(&self) -> Result<()> {
+        let mut last_check = lock(&self.last_check);
+        if last_check.elapsed() >= CHECK_INTERVAL {
+            self.check_indices()?;
+            *last_check = Instant::now();
+        }
+        Ok(())
     }
 
-    /// For each write, the document that it would double. An `_id` is unique within one index
-    /// only, so this matters behind an alias or a data stream that has rolled over.
-    pub fn find_in_any_index(&self, writes: &[Write]) -> Result<Vec<Option<Stored>>> {
-        let mut found = HashMap::new();
-        for chunk in writes.chunks(IDS_A_SEARCH).filter(|_| self.target.indices.len() > 1) {
-            let mut ids: HashSet<_> = chunk.iter().map(|write| write.id.as_str()).collect();
-            let source =
-                if self.is_data_stream() { self.client.whole_source() } else { json!(false) };
-            // An id that is there many times can fill a page, so ask until one has room left.
-            while !ids.is_empty() {
-                let size = ids.len() + 1;
-                let body =
-                    json!({"size": size, "query": {"ids": {"values": ids}}, "_source": source});
-                let hits = self.client.search(&self.target.name, &body, |page| {
-                    let hits = page.hits().iter().map(|hit| {
-                        let stored = Stored {
-                            index: hit.index.to_string(),
-                            source: hit.source().map(str::to_owned),
-                        };
-                        ((hit.id.to_string(), hit.routing.clone()), stored)
-                    });
-                    Ok(hits.collect::<Vec<_>>())
-                })?;
-                if hits.len() < size {
-                    ids.clear();
-                }
-                hits.iter().for_each(|((id, _), _)| _ = ids.remove(id.as_str()));
-                found.extend(hits);
-            }
-        }
-        let take = |write: &Write| {
-            (!found.is_empty()).then(|| found.remove(&(write.id.clone(), write.routing.clone())))?
-        };
-        Ok(writes.iter().map(take).collect())
-    }
-
-    /// The present state of documents in known indices, refreshed or not.
-    pub fn fetch(&self, wanted: &[(&Write, &str)]) -> Result<Vec<Option<Stored>>> {
-        #[derive(Deserialize)]
-        struct Fetched {
-            docs: Vec<Document>,
-        }
-        #[derive(Deserialize)]
-        struct Document {
-            #[serde(rename = "_index")]
-            index: String,
-            found: Option<bool>,
-            #[serde(rename = "_source")]
-            source: Option<Box<RawValue>>,
-        }
-
-        if wanted.is_empty() {
-            return Ok(Vec::new());
-        }
-        let docs = wanted.iter().map(|(write, index)| {
-            let mut doc =
-                json!({"_index": index, "_id": write.id, "_source": self.client.whole_source()});
-            if let Some(routing) = &write.routing {
-                doc["routing"] = json!(routing);
-            }
-            doc
-        });
-        let request = Request::post(&["_mget"]).json(&json!({"docs": docs.collect::<Vec<_>>()}));
-        self.client.send_and(&request, |reply| {
-            let Fetched { docs } = reply.json()?;
-            if docs.len() != wanted.len() || docs.iter().any(|doc| doc.found.is_none()) {
-                return Err(reply.partial("a document could not be read"));
-            }
-            let stored = docs.into_iter().map(|Document { index, found, source }| {
-                (found == Some(true))
-                    .then(|| Stored { index, source: source.map(|source| source.get().to_owned()) })
-            });
-            Ok(stored.collect())
-        })
+    /// Whether a check has found a new index behind the name.
+    pub fn has_rolled_over(&self) -> bool {
+        self.has_rolled_over.load(Relaxed)
     }
 }
 
-/// Our own pipeline changes no value. One that this account may not read could do anything.
-fn alters_documents(client: &Client, index: &Index) -> bool {
-    index.source_filter().is_some()
-        || index.source_is_rebuilt()
-        || index.default_pipeline().is_some()
-        || !matches!(users_final_pipeline(client, index), Ok(None))
+/// If the target is an alias of indices: the one that takes its writes, and the alias as that
+/// index has it.
+fn alias_write_index(target: &Target) -> Option<(&Index, &Value)> {
+    let is_only = target.indices.len() == 1;
+    target.indices.iter().find_map(|index| {
+        let alias = index.aliases.get(&target.name)?;
+        alias["is_write_index"].as_bool().unwrap_or(is_only).then_some((index, alias))
+    })
 }
 
-/// Whatever the id fields, `load` makes them the `_id`, so a record that says `_id` stays true.
-fn record_for(
-    recorded: Option<&SchemeRecord>,
-    scheme: &Scheme,
-    id_fields: &[String],
-) -> SchemeRecord {
-    let by_id = recorded.filter(|recorded| recorded.is_by_id());
-    SchemeRecord::new(scheme, by_id.map_or(id_fields, |recorded| &recorded.id))
+/// Where `load` makes the identity the `_id`, a record that says `_id` stays true whatever the id
+/// fields are.
+fn record_for(recorded: Option<&SchemeRecord>, load: &Load<'_>, naming: &Naming) -> SchemeRecord {
+    let by_id = recorded.filter(|recorded| recorded.is_by_id() && !naming.keeps_other_ids);
+    let id_fields = by_id.map_or(&naming.id_fields, |recorded| &recorded.id);
+    SchemeRecord::new(load.enricher.scheme(), id_fields)
 }
 
-/// Has the server judge the types in a simulated template, so that a bad one leaves no index behind.
-/// Not every account may ask, so no other failure counts.
-fn try_types(load: &Load<'_>) -> Result<()> {
-    if load.types.is_empty() {
+/// Refuses an index whose documents have other `_id`s than the load would give them.
+fn check_naming(load: &Load<'_>, target: &Target, naming: &Naming, first: &[Write]) -> Result<()> {
+    let (client, scheme) = (load.client, load.enricher.scheme());
+    if !naming.keeps_other_ids {
+        return check_document_ids(client, target, scheme, &naming.id_fields);
+    }
+    // The key finds a record's document whatever its `_id`. A single key may be another's by chance.
+    if scheme.layout() != Layout::Pair {
         return Ok(());
     }
-    let properties: Value =
-        load.types.iter().map(|(field, kind)| (field, json!({"type": kind}))).collect();
-    let template = json!({
-        "index_patterns": [load.index],
-        // Two templates for one name may not have the same.
-        "priority": i32::MAX,
-        "template": {"mappings": {"properties": properties}},
-    });
-    let reply = load.client.send(&Request::post(&["_index_template", "_simulate"]).json(&template));
-    reply.err().and_then(|error| bad_type(load.index, &error)).map_or(Ok(()), Err)
+    let field = &scheme.key_fields()[0];
+    let key_of = |write: &Write| {
+        serde_json::from_slice::<i64>(&write.document[json::member(&write.document, 0, field)?])
+            .ok()
+    };
+    let sample = first.iter().filter(|write| write.id_source == IdSource::RecordUnlikeIdentity);
+    let keys: Vec<i64> = sample.filter_map(key_of).take(SAMPLE).collect();
+    let size = target.window().min(SAMPLE);
+    let body = json!({"size": size, "_source": false, "query": {"terms": {field: keys}}});
+    client.search(&target.name, &body, |page| {
+        let is_in_input = |id: &str| first.iter().any(|write| write.id == id);
+        match page.hits() {
+            hits @ [hit, ..] if !hits.iter().any(|hit| is_in_input(&hit.id)) => {
+                let (id, fields) = (hit.id.to_string(), "the _id of its record".to_owned());
+                Err(target.refuse(Refusal::NamedOtherwise { id, fields }))
+            }
+            _ => Ok(()),
+        }
+    })
 }
 
-/// The refusal that an error amounts to, if the server could not make sense of a mapping.
-fn bad_type(index: &str, error: &Error) -> Option<Error> {
-    let Error::Server { error, .. } = error else { return None };
-    let is_about_mapping = error.kind == "mapper_parsing_exception"
-        || error.reason.contains("invalid composite mappings");
-    let cause = error.reason.rsplit(": ").next().filter(|_| is_about_mapping)?;
-    Some(Error::Refused { index: index.to_owned(), reason: Refusal::BadType(cause.to_owned()) })
-}
-
-/// Creates it bare, so that its template applies just as it would to a first write.
+/// Creates the index with no settings, so that its template applies just as it would to a first write.
 fn create(client: &Client, name: &str) -> Result<Target> {
     if let Err(refused) = client.change(&Request::put(&[name])) {
         // A name whose template is for data streams can be nothing else.
@@ -222,4 +231,22 @@ fn create(client: &Client, name: &str) -> Result<Target> {
         }
     }
     Target::get(client, name)
+}
+
+/// The index as its templates would make it. An account that may not ask gets an empty one.
+fn simulate(client: &Client, name: &str) -> Result<Target> {
+    #[derive(Deserialize)]
+    struct Simulated {
+        template: Index,
+    }
+
+    let is_forbidden = |each: char| each.is_uppercase() || "\\/?\"<>| #:".contains(each);
+    if name.contains(is_forbidden) || name.starts_with(['-', '+']) {
+        return Err(Error::Settings(format!("{} cannot be the name of an index", quoted(name))));
+    }
+    let simulated = client.send(&Request::post(&["_index_template", "_simulate_index", name]));
+    let simulated = simulated.and_then(|reply| reply.json::<Simulated>());
+    let mut index = simulated.map(|simulated| simulated.template).unwrap_or_default();
+    index.name = name.to_owned();
+    Ok(Target { name: name.to_owned(), indices: vec![index] })
 }

@@ -1,0 +1,75 @@
+//! What a load did, or why it stopped.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use crate::{
+    analyser::{SpillError, Uniqueness},
+    cluster::Error,
+    input::InputError,
+};
+
+/// What a load did. Except in a dry run, `read` is `indexed` plus `rejected`.
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+#[non_exhaustive]
+#[must_use]
+pub struct Loaded {
+    /// The records in the inputs.
+    pub read: u64,
+    /// Those that the server has confirmed, a bulk file's updates and deletes among them.
+    pub indexed: u64,
+    /// Those of them that could only be created, and that the index had already.
+    pub already_there: u64,
+    /// Those of them that took the place of an earlier record with their id. It takes the check to
+    /// know of any.
+    pub replaced: u64,
+    /// Those that were set aside.
+    pub rejected: u64,
+    /// Whether nothing was written. `created` and `mapping` then say what a load would do.
+    pub dry_run: bool,
+    /// Whether the load created the index.
+    pub created: bool,
+    /// The mapping of each field that the load added to the index.
+    pub mapping: BTreeMap<String, Value>,
+    /// Those of these fields whose type was chosen by the cells of a table's column.
+    pub inferred_columns: Vec<String>,
+    /// The columns of tables that neither the index nor the load gave a type. Their cells are sent
+    /// as strings, and the server maps them by its own rules.
+    pub unmapped_columns: Vec<String>,
+    /// What the check found, if there was one.
+    pub uniqueness: Option<Uniqueness>,
+}
+
+impl Loaded {
+    /// Whether a record was rejected, an id repeats or two ids share a key.
+    pub fn has_findings(&self) -> bool {
+        self.rejected > 0 || self.uniqueness.as_ref().is_some_and(|found| !found.holds())
+    }
+}
+
+/// Why a load stopped. What it had sent by then stays in the index.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum LoadError {
+    /// The cluster could not be used.
+    #[error(transparent)]
+    Cluster(#[from] Error),
+    /// An input could not be read.
+    #[error(transparent)]
+    Input(#[from] InputError),
+    /// A temporary file of the check failed.
+    #[error(transparent)]
+    Spill(#[from] SpillError),
+    /// Every record so far was bad, and the index was not touched.
+    #[error("no record could be read, so nothing was loaded")]
+    NoGoodRecord,
+    /// The counts do not add up, which is a fault in this library.
+    #[error("{read} records were read but {settled} accounted for; please report this as a bug")]
+    Unaccounted {
+        /// The records read.
+        read: u64,
+        /// Those indexed or rejected.
+        settled: u64,
+    },
+}
