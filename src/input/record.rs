@@ -13,7 +13,7 @@ pub(crate) struct Record<'a> {
     /// The identity. A bulk operation that writes no document has none, and neither has a record
     /// of a job that needs no ids.
     pub id: Option<&'a str>,
-    /// For a bulk operation with an `_id`, a tag for its `_index` and `_id`, and otherwise zero.
+    /// For a bulk operation with an `_id`, a tag for its `_index`, routing and `_id`, or else zero.
     /// Records that agree in id and tag are versions of one document, and not a repeated id.
     pub document_tag: u64,
     pub body: Body<'a>,

@@ -53,6 +53,20 @@ fn a_routing_is_refused_for_a_document_that_was_written_without_one() {
 }
 
 #[test]
+fn one_id_with_two_routings_in_a_bulk_file_is_a_finding() {
+    each_server(|site| {
+        let index =
+            |action: &str, n| format!("{{\"index\":{{\"_id\":1{action}}}}}\n{{\"n\":{n}}}\n");
+        let check = |input: String, flags: &[&str]| {
+            load(&site.url(), &input, &[flags, &["--dry-run"]].concat())
+        };
+        check(index(r#","routing":7"#, 1) + &index(r#","_routing":"7""#, 2), &[]).succeeds();
+        check(index(r#","routing":7"#, 1) + &index("", 1), &[]).ends(1, "repeated id");
+        check(index("", 1) + &index("", 2), &["--routing", "n"]).ends(1, "repeated id");
+    });
+}
+
+#[test]
 fn an_alias_with_a_routing_or_a_filter_hides_no_document() {
     each_server(|site| {
         site.send("PUT /~", sharded(json!({"aliases": {"~-routed": {"routing": "r"}}})));

@@ -28,7 +28,8 @@ pub(in crate::input) struct BulkRecords<'i> {
     /// For each action: the root of its line, and the slot of its metadata.
     actions: [(usize, usize); 4],
     id: usize,
-    index: usize,
+    /// The slots of `_index`, `routing` and `_routing`, which with `_id` name a document.
+    place: [usize; 3],
     document_root: usize,
     document: IdSlots,
     update_root: usize,
@@ -49,7 +50,8 @@ impl<'i> BulkRecords<'i> {
         let id_fields = &input.id_fields;
         let mut selector = Selector::default();
         let metadata = selector.root();
-        let (id, index) = (selector.path(metadata, "_id"), selector.path(metadata, "_index"));
+        let id = selector.path(metadata, "_id");
+        let place = ["_index", "routing", "_routing"].map(|name| selector.path(metadata, name));
         let actions = ACTIONS.map(|(name, _)| {
             let root = selector.root();
             selector.link(root, name, metadata);
@@ -69,7 +71,7 @@ impl<'i> BulkRecords<'i> {
             selector,
             actions,
             id,
-            index,
+            place,
             document_root,
             document,
             update_root,
@@ -215,9 +217,14 @@ impl<'i> BulkRecords<'i> {
         let action_id = Some(found[self.id])
             .filter(|id| id.count > 0)
             .and_then(|id| identity_of_valid_json(text.get(id.range())?).ok());
-        let index = XxHash3_64::oneshot(&text.bytes[found[self.index].range()]);
+        let mut place = 0;
+        for slot in self.place.into_iter().filter(|&slot| found[slot].count > 0) {
+            // A routing is the same with and without quotes.
+            let value = text.get(found[slot].range()).unwrap_or_default().trim_matches('"');
+            place = XxHash3_64::oneshot_with_seed(place, value.as_bytes());
+        }
         let document_tag =
-            action_id.map_or(0, |id| XxHash3_64::oneshot_with_seed(index, id.as_bytes()) | 1);
+            action_id.map_or(0, |id| XxHash3_64::oneshot_with_seed(place, id.as_bytes()) | 1);
         let id = id.filter(|id| !id.is_empty());
         Ok(Record { input: self.input, line, id, document_tag, body: Body::Objects(objects) })
     }

@@ -1,6 +1,8 @@
 //! Turning the records of any input into stamped writes, on all cores.
 
-use std::ops::Range;
+use std::{hash::BuildHasher, ops::Range};
+
+use foldhash::fast::FixedState;
 
 use super::{
     dynamic::{FieldKind, push_field_kinds},
@@ -118,13 +120,17 @@ impl Worker for Converter<'_> {
         span: Range<usize>,
         record: &Record<'_>,
     ) -> Result<(), RecordError> {
-        batch
-            .writes
-            .push(self.convert(&Document::new(chunk, span, record), &mut batch.field_kinds)?);
+        let write = self.convert(&Document::new(chunk, span, record), &mut batch.field_kinds)?;
         if let Some(id) = record.id.filter(|_| self.checks) {
+            let mut record = *record;
+            // Bulk operations whose fields give them different routings are on different documents.
+            if self.routing.is_some() && record.document_tag != 0 {
+                record.document_tag ^= FixedState::default().hash_one(&write.routing) << 1;
+            }
             let scheme = self.enricher.scheme();
-            batch.ids.push(record, id, scheme.hasher().hash(id), scheme);
+            batch.ids.push(&record, id, scheme.hasher().hash(id), scheme);
         }
+        batch.writes.push(write);
         Ok(())
     }
 }
