@@ -1,7 +1,7 @@
 // The default tiebreak key. As a program, it prints the key of each line of stdin.
 
-import { createHash } from "node:crypto";
-import { argv, stdin } from "node:process";
+import { hash } from "node:crypto";
+import { stdin } from "node:process";
 import { createInterface } from "node:readline";
 
 /**
@@ -10,14 +10,14 @@ import { createInterface } from "node:readline";
  * @returns {{tiebreak: number, tiebreak2: number}}
  */
 export function key(id) {
-  const digits = createHash("sha256").update(String(id)).digest("hex");
+  const digits = hash("sha256", String(id));
   return {
     tiebreak: Number.parseInt(digits.slice(0, 13), 16),
     tiebreak2: Number.parseInt(digits.slice(13, 26), 16),
   };
 }
 
-if (argv[1] === import.meta.filename) {
+if (import.meta.main) {
   for await (const id of createInterface({ input: stdin })) {
     const { tiebreak, tiebreak2 } = key(id);
     console.log(`${tiebreak} ${tiebreak2}`);
