@@ -6,6 +6,8 @@ mod bad_input;
 mod datasets;
 mod enricher;
 mod forms;
+#[path = "../data/geonames.rs"]
+mod geonames;
 mod html;
 mod limits;
 mod manual;

@@ -1,25 +1,13 @@
 //! Counts that the JVM's own libraries gave on GeoNames data.
 
-use std::{
-    io::{self, Read, Write},
-    path::Path,
-};
+use std::io::Read;
 
 use serde_json::Value;
 
-use crate::support::{Folder, Template, row};
-
-/// A file that `datasets/build-real` makes, from there or from a folder beside the checkout.
-fn real(name: &str) -> Option<String> {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let places = ["datasets/real", "../shared/data"].map(|folder| root.join(folder).join(name));
-    let found = places.into_iter().find(|path| path.exists());
-    if found.is_none() {
-        let message = format!("SKIPPED: a test on {name}; datasets/build-real makes it\n");
-        io::stderr().write_all(message.as_bytes()).unwrap();
-    }
-    found.map(|path| path.display().to_string())
-}
+use crate::{
+    geonames::real,
+    support::{Folder, Template, row},
+};
 
 fn report(arguments: &[&str]) -> Value {
     Folder::new().run(&[&["report", "--json"], arguments].concat()).succeeds().json()

@@ -1,6 +1,4 @@
-//! The GeoNames cities, if they are at hand.
-
-use std::{io::Write, path::Path};
+//! The GeoNames cities.
 
 use serde_json::json;
 
@@ -12,16 +10,7 @@ use crate::{
 const CITIES: u64 = 234_908;
 
 fn cities() -> Option<String> {
-    let places = ["datasets/real/cities.ndjson.gz", "../shared/data/cities.ndjson.gz"];
-    let mut paths = places.iter().map(|place| Path::new(env!("CARGO_MANIFEST_DIR")).join(place));
-    let found = paths.find(|path| path.exists()).map(|path| path.to_str().unwrap().to_owned());
-    if found.is_none() {
-        // The test runner would swallow `eprintln!`.
-        std::io::stderr()
-            .write_all(b"SKIPPED: a test of the cities; run datasets/build-real\n")
-            .unwrap();
-    }
-    found
+    crate::geonames::real("cities.ndjson.gz")
 }
 
 #[test]

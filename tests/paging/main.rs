@@ -10,6 +10,8 @@ mod export;
 mod faults;
 mod field_types;
 mod files;
+#[path = "../data/geonames.rs"]
+mod geonames;
 mod hard_cases;
 mod model;
 mod random;

@@ -1,1 +1,0 @@
-"""The whole-process benchmark. Start it with benches/run."""

@@ -1,0 +1,1 @@
+"""Comparisons with other programs. Start them with benches/compare/run."""

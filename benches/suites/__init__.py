@@ -1,1 +1,0 @@
-"""The cases. Each makes its input, races the contenders and returns a table."""
