@@ -1,4 +1,4 @@
-//! Fast looks at raw bytes.
+//! Fast searches in raw bytes, which the parsers of every format share.
 
 use std::ops::Range;
 
@@ -18,18 +18,19 @@ impl Block {
             padded[..bytes.len()].copy_from_slice(bytes);
             padded
         });
-        let lanes = block.as_chunks::<16>().0;
-        Self([0, 1, 2, 3].map(|lane| u8x16::from_array(lanes[lane])))
+        let vectors = block.as_chunks::<16>().0;
+        let vector = |index: usize| u8x16::from_array(vectors[index]);
+        Self([vector(0), vector(1), vector(2), vector(3)])
     }
 
     /// One bit for each byte that is among `wanted`, the first byte lowest.
     #[inline(always)]
     pub fn any_of<const N: usize>(&self, wanted: [u8; N]) -> u64 {
         let mut mask = 0;
-        for (index, lane) in self.0.iter().enumerate() {
+        for (index, vector) in self.0.iter().enumerate() {
             let hits = wanted
                 .iter()
-                .fold(u8x16::splat(0), |hits, &byte| hits | lane.simd_eq(u8x16::splat(byte)));
+                .fold(u8x16::splat(0), |hits, &byte| hits | vector.simd_eq(u8x16::splat(byte)));
             mask |= u64::from(hits.to_bitmask()) << (16 * index);
         }
         mask
@@ -112,11 +113,6 @@ pub(crate) struct Text<'a> {
 impl<'a> Text<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
         Self { bytes, checked: simdutf8::basic::from_utf8(bytes).unwrap_or_default() }
-    }
-
-    /// For when only a few pieces will be wanted.
-    pub fn unchecked_yet(bytes: &'a [u8]) -> Self {
-        Self { bytes, checked: "" }
     }
 
     #[inline(always)]

@@ -1,8 +1,14 @@
 //! Work on all cores whose results are taken in order.
+//!
+//! [`map_with`] is for jobs that are all known at the start. [`in_order`] is for a stream, whose
+//! jobs are read and written one at a time.
 
 use std::{
     collections::BTreeMap,
-    sync::{Condvar, Mutex, MutexGuard, PoisonError},
+    sync::{
+        Condvar, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
     thread,
 };
 
@@ -17,6 +23,54 @@ pub(crate) fn threads() -> usize {
 /// Locks a mutex. A panic elsewhere is raised when its thread is joined, so poison adds nothing.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Runs `job` for each number below `jobs`, on up to `threads` threads, and stops at an error.
+///
+/// Each thread has a state of its own, and takes its numbers in ascending order. Gives the results
+/// in order, and the states.
+pub(crate) fn map_with<State: Send, T: Send, E: Send>(
+    threads: usize,
+    jobs: usize,
+    new_state: impl Fn() -> State + Sync,
+    job: impl Fn(&mut State, usize) -> Result<T, E> + Sync,
+) -> Result<(Vec<T>, Vec<State>), E> {
+    let (next, outcomes) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
+    let take_jobs = || {
+        let (mut state, mut results) = (new_state(), Vec::new());
+        loop {
+            let number = next.fetch_add(1, Relaxed);
+            if number >= jobs {
+                return Ok((results, state));
+            }
+            let result = job(&mut state, number).inspect_err(|_| next.store(jobs, Relaxed))?;
+            results.push((number, result));
+        }
+    };
+    on_threads(threads.min(jobs), || {
+        let outcome = take_jobs();
+        lock(&outcomes).push(outcome);
+    });
+
+    let (mut results, mut states) = (Vec::with_capacity(jobs), Vec::new());
+    for outcome in lock(&outcomes).drain(..) {
+        let (numbered, state) = outcome?;
+        results.extend(numbered);
+        states.push(state);
+    }
+    results.sort_by_key(|&(number, _)| number);
+    Ok((results.into_iter().map(|(_, result)| result).collect(), states))
+}
+
+/// Runs `run` on this thread, and on others up to `threads` in all.
+fn on_threads(threads: usize, run: impl Fn() + Sync) {
+    thread::scope(|scope| {
+        for _ in 1..threads {
+            // If the system refuses a thread, the others do its work.
+            let _ = thread::Builder::new().spawn_scoped(scope, &run);
+        }
+        run();
+    });
 }
 
 /// What the first stage put into a slot.
@@ -41,7 +95,7 @@ pub(crate) fn in_order<Slot: Default + Send, E: Send>(
     work: impl Fn(&mut Slot) + Sync,
     drain: impl FnMut(&mut Slot) -> Result<(), E> + Send,
 ) -> Result<(), E> {
-    let line = Line {
+    let pipeline = Pipeline {
         filler: Mutex::new(Filler { fill, jobs: 0, ended: None }),
         drain: Mutex::new(drain),
         queue: Mutex::new(Queue {
@@ -53,18 +107,14 @@ pub(crate) fn in_order<Slot: Default + Send, E: Send>(
         }),
         changed: Condvar::new(),
     };
-    thread::scope(|scope| {
-        for _ in 1..threads {
-            // With no thread to be had, those that there are do the work.
-            let _ = thread::Builder::new().spawn_scoped(scope, || line.run(&work));
-        }
-        line.run(&work);
-    });
-    let drain_error = lock(&line.queue).error.take();
-    drain_error.map(Err).or(lock(&line.filler).ended.take()).unwrap_or(Ok(()))
+    on_threads(threads, || pipeline.run(&work));
+    if let Some(error) = lock(&pipeline.queue).error.take() {
+        return Err(error);
+    }
+    lock(&pipeline.filler).ended.take().unwrap_or(Ok(()))
 }
 
-struct Line<Slot, E, Fill, Drain> {
+struct Pipeline<Slot, E, Fill, Drain> {
     filler: Mutex<Filler<Fill, E>>,
     drain: Mutex<Drain>,
     queue: Mutex<Queue<Slot, E>>,
@@ -85,7 +135,7 @@ struct Queue<Slot, E> {
     error: Option<E>,
 }
 
-impl<Slot, E, Fill, Drain> Line<Slot, E, Fill, Drain>
+impl<Slot, E, Fill, Drain> Pipeline<Slot, E, Fill, Drain>
 where
     Fill: FnMut(&mut Slot) -> Result<Filled, E>,
     Drain: FnMut(&mut Slot) -> Result<(), E>,
@@ -106,10 +156,14 @@ where
             let Some(mut slot) = free else { return };
             let filled = match (filler.fill)(&mut slot) {
                 Ok(filled @ (Filled::Job | Filled::LoneJob)) => filled,
-                end => return filler.ended = Some(end.map(drop)),
+                end => {
+                    filler.ended = Some(end.map(drop));
+                    return;
+                }
             };
             let job = filler.jobs;
             filler.jobs += 1;
+            // Holding the lock keeps the other threads from filling a slot.
             let held = (filled == Filled::LoneJob).then_some(filler);
             work(&mut slot);
             self.hand_in(job, slot);
@@ -133,7 +187,8 @@ where
         let mut queue = lock(&self.queue);
         queue.worked.insert(job, slot);
         // While a slot is out being drained the next one is not due, so only one thread drains.
-        while let (due, false) = (queue.drained, queue.stopped)
+        while !queue.stopped
+            && let due = queue.drained
             && let Some(mut slot) = queue.worked.remove(&due)
         {
             drop(queue);

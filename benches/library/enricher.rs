@@ -72,6 +72,18 @@ pub fn run(criterion: &mut Criterion) {
     one_by_one!("key", |at| enricher.key(&orders[at].id), |key: tiebreak::Key| {
         key.values() == keys[at]
     });
+    let ids = Vec::from_iter(orders.iter().map(|order| order.id.as_str()));
+    assert!(enricher.scheme().keys(&ids).iter().map(|key| key.values()).eq(&keys));
+    group.bench_function("keys, in a batch", |bencher| {
+        bencher.iter(|| enricher.scheme().keys(black_box(&ids)));
+    });
+    let first_bits =
+        |digest: &[u8]| i64::from_be_bytes(digest.as_chunks().0[0]) >> 12 & ((1 << 52) - 1);
+    one_by_one!(
+        "baseline: sha2, one id at a time",
+        |at| first_bits(&Sha256::digest(ids[at])),
+        |found| { keys[at][0] == found }
+    );
     one_by_one!(
         "key_of_json",
         |at| enricher.key_of_json(json(at)).unwrap(),
@@ -126,9 +138,10 @@ pub fn run(criterion: &mut Criterion) {
         let stream = |output: &mut Vec<u8>| {
             output.clear();
             let reader = black_box(input.as_bytes());
-            let done = match checks {
-                true => enricher.stamp_stream(reader, output),
-                false => enricher.stamp_inputs(Input::reader("input", reader), output, None),
+            let done = if checks {
+                enricher.stamp_stream(reader, output)
+            } else {
+                enricher.stamp_inputs(Input::reader("input", reader), output, None)
             };
             assert!(
                 done.is_ok_and(|done| done.written == DOCUMENTS as u64 && !done.has_findings())

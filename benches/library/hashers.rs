@@ -1,4 +1,4 @@
-//! Every hasher on every shape of id.
+//! Every hasher on every shape of id, in a batch as the analyser and the enricher call it.
 
 use std::{env, fs, hint::black_box, path::Path};
 
@@ -25,12 +25,12 @@ pub fn run(criterion: &mut Criterion) {
             save(&ids, &Path::new(&folder).join(shape));
         }
         for hasher in Builtin::ALL {
-            let sum = |hasher: Builtin, ids: &[String]| {
-                ids.iter().fold(0, |sum: u128, id| sum.wrapping_add(hasher.hash(id)))
-            };
-            let expected = ids.iter().map(|id| hasher.hash(id)).fold(0, u128::wrapping_add);
+            let expected = Vec::from_iter(ids.iter().map(|id| hasher.hash(id)));
+            let (ids, mut hashes) = (Vec::from_iter(ids.iter().map(String::as_str)), vec![0; IDS]);
+            hasher.hash_batch(&ids, &mut hashes);
+            assert_eq!(hashes, expected);
             group.bench_function(BenchmarkId::new(hasher.as_str(), shape), |bencher| {
-                bencher.iter(|| assert_eq!(sum(black_box(hasher), black_box(&ids)), expected));
+                bencher.iter(|| hasher.hash_batch(black_box(&ids), black_box(&mut hashes)));
             });
         }
     }

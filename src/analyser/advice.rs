@@ -1,38 +1,22 @@
-//! A report in two sentences.
+//! The advice of a report: what its figures come to, in a few sentences.
 
-use serde::Serialize;
-
-use super::{Row, Verdict, chance, subject::SAFE_ODDS};
+use super::{
+    chance::{self, SAFE_ODDS},
+    report::{Advice, NextStep, Row, StoredKey, Verdict},
+};
 use crate::{
     Scheme,
-    text::{approximate, counted},
+    text::{approximate, counted, grouped, quoted},
 };
 
-/// What to make of a report.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Advice {
-    /// One or two plain sentences.
-    pub text: String,
-    /// What to do next.
-    pub next: NextStep,
-}
-
-/// What [`Advice`] comes to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum NextStep {
-    /// There were no ids.
-    FindIds,
-    /// Ids repeat, so they need another field, or the copies must go.
-    MakeIdsUnique,
-    /// Stamp with the default key.
-    Stamp,
-}
-
 impl Advice {
-    pub(super) fn new(distinct_ids: u64, repeats: u64, judged_at_ids: u64, rows: &[Row]) -> Self {
+    pub(super) fn new(
+        distinct_ids: u64,
+        repeats: u64,
+        judged_at_ids: u64,
+        rows: &[Row],
+        stored: Option<&StoredKey>,
+    ) -> Self {
         if distinct_ids == 0 {
             return Self {
                 text: "No id was read, so there is nothing to say about any hasher.".to_owned(),
@@ -46,6 +30,9 @@ impl Advice {
                 if repeats == 1 { "repeats" } else { "repeat" },
             );
             return Self { text, next: NextStep::MakeIdsUnique };
+        }
+        if let Some(stored) = stored {
+            return Self::on_stored_key(stored, judged_at_ids);
         }
         let later = counted(judged_at_ids, "id");
         let odds = chance::odds_of_any_collision(judged_at_ids, Scheme::default().key_bits());
@@ -62,8 +49,44 @@ impl Advice {
         };
         Self { text, next: NextStep::Stamp }
     }
+
+    fn on_stored_key(stored: &StoredKey, judged_at_ids: u64) -> Self {
+        let fields: Vec<String> = stored.fields.iter().map(|field| quoted(field)).collect();
+        let (fields, later) = (fields.join(" and "), counted(judged_at_ids, "id"));
+        let collisions = counted(stored.collisions, "collision");
+        let too_few_bits = stored
+            .bits
+            .filter(|&bits| bits < Scheme::default().key_bits())
+            .filter(|&bits| chance::odds_of_any_collision(judged_at_ids, bits) >= SAFE_ODDS);
+
+        let (text, next) = if let Some(bits) = too_few_bits {
+            let text = format!(
+                "The key in {fields} has {collisions}, and its {bits} bits are too few for {later}. Add the default key, a sha256 pair, in fields of its own."
+            );
+            (text, NextStep::ReplaceKey)
+        } else if stored.collisions > 0 {
+            let text = format!(
+                "The key in {fields} has {collisions}: different documents share a key. Either they were copied with their key, and computing the keys again mends that, or the id that the key was made from is not unique."
+            );
+            (text, NextStep::RepairKeys)
+        } else if stored.missing > 0 {
+            let text = format!(
+                "The key in {fields} is missing from {} of {}. Stamp the rest.",
+                grouped(stored.missing),
+                counted(stored.missing + stored.present, "document"),
+            );
+            (text, NextStep::Stamp)
+        } else {
+            let text = format!(
+                "Every document has a key in {fields}, and no two share one, so there is nothing to stamp."
+            );
+            (text, NextStep::Nothing)
+        };
+        Self { text, next }
+    }
 }
 
+/// What the rows show, for the ids that there are `now` and for those there may be `later`.
 fn finding(rows: &[Row], now: &str, later: &str) -> String {
     let named = |test: fn(&Row) -> bool| -> Vec<&str> {
         rows.iter().filter(|row| test(row)).map(|row| row.name.as_str()).collect()

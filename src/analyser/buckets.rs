@@ -1,113 +1,79 @@
-//! Entries of one size, dealt into buckets that are each read back in order.
+//! Entries split into buckets, so that each bucket can be worked on alone and in a core's cache.
+//!
+//! Every thread fills a [`BucketWriter`] of its own, and so needs no lock. Together the writers make
+//! the [`Buckets`] that are read.
 
 use std::sync::Arc;
 
-use super::spill::{Blob, Room, SpillError, Store};
-use crate::{parallel, parallel::Filled};
+use bytemuck::Pod;
 
-pub(super) struct Buckets<const ENTRY: usize> {
+use super::spill::{MemoryBudget, SpillError, Store, Stored};
+
+pub(super) struct BucketWriter<T: Pod> {
     store: Store,
-    page_bytes: usize,
-    /// The page being filled, for each bucket.
-    open: Vec<Vec<u8>>,
-    full: Vec<Vec<Blob>>,
+    page_length: usize,
+    /// For each bucket, the page that is being filled.
+    open_pages: Vec<Vec<T>>,
+    full_pages: Vec<Vec<Stored<Vec<T>>>>,
 }
 
-impl<const ENTRY: usize> Buckets<ENTRY> {
-    pub fn new(room: &Arc<Room>, count: usize) -> Self {
-        let full = (0..count).map(|_| Vec::new()).collect();
+impl<T: Pod> BucketWriter<T> {
+    pub fn new(budget: &Arc<MemoryBudget>, buckets: usize) -> Self {
+        let page_length = budget.page_bytes() / size_of::<T>();
         Self {
-            store: Store::new(room),
-            page_bytes: room.page_bytes(),
-            open: vec![Vec::new(); count],
-            full,
+            store: Store::new(budget),
+            page_length,
+            open_pages: (0..buckets).map(|_| Vec::with_capacity(page_length)).collect(),
+            full_pages: (0..buckets).map(|_| Vec::new()).collect(),
         }
     }
 
-    pub fn room(&self) -> &Arc<Room> {
-        &self.store.room
-    }
-
-    pub fn count(&self) -> usize {
-        self.open.len()
-    }
-
-    pub fn entries_in(&self, bucket: usize) -> usize {
-        (self.full[bucket].len() * self.page_bytes + self.open[bucket].len()) / ENTRY
-    }
-
     #[inline(always)]
-    pub fn push(&mut self, bucket: usize, entry: [u8; ENTRY]) -> Result<(), SpillError> {
-        let page = &mut self.open[bucket];
-        page.extend_from_slice(&entry);
-        if page.len() == self.page_bytes { self.turn_page(bucket) } else { Ok(()) }
+    pub fn push(&mut self, bucket: usize, entry: T) -> Result<(), SpillError> {
+        let page = &mut self.open_pages[bucket];
+        page.push(entry);
+        if page.len() == self.page_length { self.store_page(bucket) } else { Ok(()) }
     }
 
     #[cold]
-    fn turn_page(&mut self, bucket: usize) -> Result<(), SpillError> {
-        let page = &mut self.open[bucket];
-        let blob = match self.store.room.take_page() {
-            Some(empty) => Blob::Memory(std::mem::replace(page, empty)),
-            None => self.store.spill(&[page])?,
-        };
-        page.clear();
-        self.full[bucket].push(blob);
+    fn store_page(&mut self, bucket: usize) -> Result<(), SpillError> {
+        let empty = Vec::with_capacity(self.page_length);
+        let page = std::mem::replace(&mut self.open_pages[bucket], empty);
+        self.full_pages[bucket].push(self.store.put(page)?);
         Ok(())
+    }
+}
+
+/// Chooses one of `buckets` by the high bits of a well-mixed hash.
+#[inline(always)]
+pub(super) fn bucket_of(hash: u32, buckets: usize) -> usize {
+    ((u64::from(hash) * buckets as u64) >> 32) as usize
+}
+
+/// The writers of all threads. Each writer's entries keep their order.
+pub(super) struct Buckets<T: Pod>(pub Vec<BucketWriter<T>>);
+
+impl<T: Pod> Buckets<T> {
+    pub fn entries_in(&self, bucket: usize) -> usize {
+        let entries = |writer: &BucketWriter<T>| {
+            writer.full_pages[bucket].len() * writer.page_length + writer.open_pages[bucket].len()
+        };
+        self.0.iter().map(entries).sum()
     }
 
     /// Gives the bucket's entries to `visit`, a page at a time.
     pub fn read(
         &self,
         bucket: usize,
-        buffer: &mut Vec<u8>,
-        mut visit: impl FnMut(&[[u8; ENTRY]]) -> Result<(), SpillError>,
+        mut visit: impl FnMut(&[T]) -> Result<(), SpillError>,
     ) -> Result<(), SpillError> {
-        for blob in &self.full[bucket] {
-            visit(self.store.get(blob, buffer)?.as_chunks().0)?;
-        }
-        visit(self.open[bucket].as_chunks().0)
-    }
-
-    /// Runs `work` on all cores for each bucket that could hold a pair, then `merge` in turn.
-    pub fn for_each_crowded<State: Default + Send>(
-        &self,
-        work: impl Fn(usize, &mut State) -> Result<(), SpillError> + Sync,
-        merge: impl FnMut(&mut State) -> Result<(), SpillError> + Send,
-    ) -> Result<(), SpillError> {
-        let crowded: Vec<usize> =
-            (0..self.count()).filter(|&bucket| self.entries_in(bucket) > 1).collect();
-        for_each_job(self.room(), &crowded, work, merge)
-    }
-}
-
-impl<const ENTRY: usize> Drop for Buckets<ENTRY> {
-    fn drop(&mut self) {
-        for blob in self.full.drain(..).flatten() {
-            if let Blob::Memory(page) = blob {
-                self.store.room.return_page(page);
+        let mut buffer = Vec::new();
+        for writer in &self.0 {
+            for page in &writer.full_pages[bucket] {
+                visit(page.get(&mut buffer)?)?;
             }
+            visit(&writer.open_pages[bucket])?;
         }
+        Ok(())
     }
-}
-
-/// Runs `work` on all cores for each of `jobs`, and `merge` on the states that it leaves, in order.
-pub(super) fn for_each_job<State: Default + Send>(
-    room: &Room,
-    jobs: &[usize],
-    work: impl Fn(usize, &mut State) -> Result<(), SpillError> + Sync,
-    mut merge: impl FnMut(&mut State) -> Result<(), SpillError> + Send,
-) -> Result<(), SpillError> {
-    let threads = room.threads().min(jobs.len());
-    let mut jobs = jobs.iter();
-    parallel::in_order(
-        threads,
-        |(job, _, _): &mut (usize, State, Option<SpillError>)| {
-            Ok(jobs.next().map_or(Filled::Nothing, |&next| {
-                *job = next;
-                Filled::Job
-            }))
-        },
-        |(job, state, error)| *error = work(*job, state).err(),
-        |(_, state, error)| error.take().map_or_else(|| merge(state), Err),
-    )
 }

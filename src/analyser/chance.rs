@@ -5,6 +5,9 @@
 
 use statrs::function::gamma::checked_gamma_lr;
 
+/// The highest odds of any collision that count as safe.
+pub(super) const SAFE_ODDS: f64 = 1e-6;
+
 /// The expected number of distinct ids minus distinct hashes, for an ideal hash of `bits` bits.
 ///
 /// ```
@@ -19,12 +22,12 @@ pub fn expected_collisions(ids: u64, bits: u32) -> f64 {
         return ids + values * (ids * (-1.0 / values).ln_1p()).exp_m1();
     }
     // The same, as the series C(n,2)/m - C(n,3)/m² + …
-    let terms = (1..24).scan(-ids, |term, taken| {
-        let taken = f64::from(taken);
-        *term *= -(ids - taken).max(0.0) / ((taken + 1.0) * values);
-        Some(*term)
-    });
-    terms.sum::<f64>().abs()
+    let (mut term, mut sum) = (-ids, 0.0);
+    for taken in (1..24).map(f64::from) {
+        term *= -(ids - taken).max(0.0) / ((taken + 1.0) * values);
+        sum += term;
+    }
+    sum.abs()
 }
 
 /// The probability that an ideal hash of `bits` bits has any collision among `ids` distinct ids.

@@ -1,47 +1,46 @@
 //! Exact collision counts, their statistics, and advice.
 //!
-//! Hashes are compared in full. Ids are the same if they share a hash and also a 128-bit SipHash
-//! under a key drawn for the run, so the hash under test never decides what is a repeat.
+//! The input is read once, into a log of its ids (`id_log`). Every count is then made in two steps.
+//! A cheap filter rules out the ids whose hash no other id can have (`filter`). The few candidates
+//! that remain are grouped by their whole hash (`groups`). Both steps run on all cores, and keep
+//! their data in memory until the budget is used up, and then in temporary files (`spill`).
+//!
+//! Repeated ids are found first, and are left out of every count of collisions (`distinct`). Ids are
+//! the same if they share a hash and also a 128-bit SipHash under a key drawn for the run, so the
+//! hash under test never decides what is a repeat.
 
 mod advice;
 mod buckets;
-mod census;
 pub mod chance;
+mod digest;
+mod distinct;
+mod examples;
+mod filter;
 mod groups;
 mod id_log;
-mod marks;
+mod id_set;
 mod reading;
 mod report;
-mod sieve;
+mod row;
 mod spill;
-mod subject;
+mod stored;
 mod uniqueness;
+mod value;
 
-pub use advice::{Advice, NextStep};
+use distinct::DistinctIds;
+pub use examples::{CollidingId, Collision, Location, RepeatedId};
 pub(crate) use id_log::IdBatch;
-use reading::{Collected, Gather};
-pub use report::{CurvePoint, GroupSize, Lengths, Projection, Report, Row, Verdict};
-pub use spill::{Limits, SpillError};
-use subject::{Sizes, Subject};
-pub(crate) use uniqueness::Checker;
-pub use uniqueness::{Check, CollidingId, Collision, Location, RepeatedId, Uniqueness};
-
-use crate::{
-    Builtin, Hasher, Layout, Scheme,
-    input::{InputError, Inputs, Totals},
+pub use reading::AnalyseError;
+use reading::{IdCollector, IdReader};
+pub use report::{
+    Advice, CurvePoint, GroupSize, Lengths, NextStep, Projection, Report, Row, StoredKey, Verdict,
 };
+use row::{HashUnderTest, Sizes};
+pub use spill::{Limits, SpillError};
+pub(crate) use uniqueness::Checker;
+pub use uniqueness::{Check, Uniqueness};
 
-/// Why an analysis failed.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum AnalyseError {
-    /// An input could not be read.
-    #[error(transparent)]
-    Input(#[from] InputError),
-    /// A temporary file failed.
-    #[error(transparent)]
-    Spill(#[from] SpillError),
-}
+use crate::{Builtin, Hasher, Layout, Scheme, input::Inputs};
 
 /// Counts how often hashers collide on a set of ids, and compares that with chance.
 ///
@@ -56,11 +55,12 @@ pub enum AnalyseError {
 /// assert_eq!((report.hashers[0].collisions, report.hashers[1].collisions), (1, 0));
 /// # Ok::<(), tiebreak::analyser::AnalyseError>(())
 /// ```
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 #[must_use]
 pub struct Analyser {
-    subjects: Vec<Subject>,
-    scheme: Scheme,
+    hashes: Vec<HashUnderTest>,
+    id_fields: Vec<String>,
+    stored_key: Option<(String, Option<String>)>,
     limits: Limits,
     examples: usize,
     projected_ids: Option<u64>,
@@ -69,8 +69,9 @@ pub struct Analyser {
 impl Default for Analyser {
     fn default() -> Self {
         Self {
-            subjects: Vec::new(),
-            scheme: Scheme::default(),
+            hashes: Vec::new(),
+            id_fields: Vec::new(),
+            stored_key: None,
             limits: Limits::default(),
             examples: 5,
             projected_ids: None,
@@ -81,19 +82,36 @@ impl Default for Analyser {
 impl Analyser {
     /// Adds a hasher to test.
     pub fn hasher(mut self, hasher: impl Hasher + 'static) -> Self {
-        self.subjects.push(Subject::hasher(hasher));
+        self.hashes.push(HashUnderTest::hasher(hasher));
         self
     }
 
     /// Adds the key that SHA-256 gives in this layout.
     pub fn layout(mut self, layout: Layout) -> Self {
-        self.subjects.push(Subject::key(layout));
+        self.hashes.push(HashUnderTest::key(layout));
         self
     }
 
     /// Sets the fields that make a document's id. The default is `_id`, else `id`.
     pub fn id_fields<S: Into<String>>(mut self, fields: impl IntoIterator<Item = S>) -> Self {
-        self.scheme = Scheme::reading(fields.into_iter().map(Into::into).collect());
+        self.id_fields = fields.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Names the field, or the two fields, of a key that the documents already hold, so that
+    /// [`Report::stored`] counts its collisions. The default is `tiebreak` and `tiebreak2`.
+    ///
+    /// ```
+    /// use tiebreak::{Analyser, Input};
+    ///
+    /// let documents = r#"{"id":"Aa","hash":2112} {"id":"BB","hash":2112} {"id":"C"}"#;
+    /// let analyser = Analyser::default().stored_key("hash", None);
+    /// let stored = analyser.analyse(Input::reader("orders", documents.as_bytes()))?.stored.unwrap();
+    /// assert_eq!((stored.collisions, stored.missing, stored.bits), (1, 1, Some(32)));
+    /// # Ok::<(), tiebreak::analyser::AnalyseError>(())
+    /// ```
+    pub fn stored_key(mut self, first: &str, second: Option<&str>) -> Self {
+        self.stored_key = Some((first.to_owned(), second.map(str::to_owned)));
         self
     }
 
@@ -118,10 +136,15 @@ impl Analyser {
 
     /// Reads the inputs once, and reports on their ids.
     pub fn analyse<'a>(&self, inputs: impl Into<Inputs<'a>>) -> Result<Report, AnalyseError> {
-        let (subjects, mut collected) = (self.subjects(), Collected::new(&self.limits));
-        let totals =
-            inputs.into().drive(&self.scheme, &Gather(&*subjects[0].hasher), &mut collected)?;
-        Ok(self.report(&subjects, collected, totals)?)
+        let scheme = self.reading_scheme();
+        let (hashes, mut collector) = (self.hashes(), IdCollector::new(&self.limits));
+        let reader = IdReader::new(&*hashes[0].hasher, scheme.key_fields().len());
+        let totals = inputs.into().drive(&scheme, &reader, &mut collector)?;
+        Ok(Report {
+            rejected: totals.rejected,
+            records: totals.accepted,
+            ..self.report(&hashes, collector)?
+        })
     }
 
     /// Reports on identities that the program has at hand. The line of each is its number.
@@ -129,63 +152,58 @@ impl Analyser {
         &self,
         ids: impl IntoIterator<Item = S, IntoIter: Send>,
     ) -> Result<Report, AnalyseError> {
-        let (subjects, mut collected) = (self.subjects(), Collected::new(&self.limits));
-        let accepted = collected.add_all(&Gather(&*subjects[0].hasher), ids.into_iter())?;
-        Ok(self.report(&subjects, collected, Totals { accepted, rejected: 0 })?)
+        let (hashes, mut collector) = (self.hashes(), IdCollector::new(&self.limits));
+        collector.add_all(&IdReader::new(&*hashes[0].hasher, 0), ids.into_iter())?;
+        Ok(self.report(&hashes, collector)?)
     }
 
-    fn subjects(&self) -> Vec<Subject> {
-        if !self.subjects.is_empty() {
-            return self.subjects.clone();
+    fn reading_scheme(&self) -> Scheme {
+        let scheme = Scheme::reading(self.id_fields.clone());
+        match self.stored_key.clone() {
+            Some((first, second)) => scheme.with_key_fields(first, second),
+            None => scheme,
         }
-        Builtin::ALL
-            .map(Subject::hasher)
-            .into_iter()
-            .chain([Layout::Single, Layout::Pair].map(Subject::key))
-            .collect()
+    }
+
+    fn hashes(&self) -> Vec<HashUnderTest> {
+        if !self.hashes.is_empty() {
+            return self.hashes.clone();
+        }
+        let keys = [Layout::Single, Layout::Pair].map(HashUnderTest::key);
+        Builtin::ALL.map(HashUnderTest::hasher).into_iter().chain(keys).collect()
     }
 
     fn report(
         &self,
-        subjects: &[Subject],
-        collected: Collected,
-        totals: Totals,
+        hashes: &[HashUnderTest],
+        collector: IdCollector,
     ) -> Result<Report, SpillError> {
-        let id_bytes = collected.lengths();
-        let (census, first_suspects) = collected.intake.close(self.examples)?;
-        let sizes = Sizes::new(census.distinct_ids(), self.projected_ids);
+        let IdCollector { log, id_fields, summary } = collector;
+        let (ids, candidates) = DistinctIds::find(log, self.examples)?;
+        let sizes = Sizes::new(&ids, self.projected_ids)?;
+        let rows = row::rows(hashes, &ids, (candidates, summary.hash_time), &sizes)?;
 
-        let mut rows = vec![None; subjects.len()];
-        let mut sifted = Some((first_suspects, collected.pace));
-        for (index, subject) in subjects.iter().enumerate() {
-            if rows[index].is_some() {
-                continue;
-            }
-            let (suspects, pace) =
-                sifted.take().map_or_else(|| census.suspects(&*subject.hasher), Ok)?;
-            for (other_index, other) in subjects.iter().enumerate().skip(index) {
-                if other_index == index
-                    || other.builtin.is_some() && other.builtin == subject.builtin
-                {
-                    rows[other_index] = Some(other.row(&census, &suspects, pace, &sizes)?);
-                }
-            }
-        }
-        let hashers: Vec<Row> = rows.into_iter().flatten().collect();
+        let stored = if self.stored_key.is_some() || summary.stored.has_any() {
+            Some(summary.stored.report(self.reading_scheme().key_fields(), &ids)?)
+        } else {
+            None
+        };
+        let repeats = ids.repeats.duplicates.len();
         Ok(Report {
-            id_fields: collected.id_fields.unwrap_or_default(),
-            records: totals.accepted,
-            rejected: totals.rejected,
-            distinct_ids: census.distinct_ids(),
-            updates: census.updates,
-            repeats: census.repeats(),
-            repeated_ids: census.repeated_ids(),
-            repeat_examples: census.name_repeats()?,
-            id_bytes,
+            id_fields: id_fields.unwrap_or_default(),
+            records: ids.count() + ids.updates + repeats,
+            rejected: 0,
+            distinct_ids: ids.count(),
+            updates: ids.updates,
+            repeats,
+            repeated_ids: ids.repeats.count(),
+            repeat_examples: ids.repeat_examples()?,
+            id_bytes: summary.lengths(),
             projected_ids: sizes.projected,
             judged_at_ids: sizes.judged_at,
-            advice: Advice::new(census.distinct_ids(), census.repeats(), sizes.judged_at, &hashers),
-            hashers,
+            advice: Advice::new(ids.count(), repeats, sizes.judged_at, &rows, stored.as_ref()),
+            hashers: rows,
+            stored,
         })
     }
 }

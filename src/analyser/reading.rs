@@ -1,148 +1,189 @@
-//! The analyser's pass over the input.
+//! The analyser's one pass over the input.
+//!
+//! An [`IdReader`] does all the work for each id, on every core. The [`IdCollector`] then takes the
+//! batches in order, and does only a little for each batch.
 
 use std::{ops::Range, time::Instant};
 
 use super::{
-    AnalyseError, Lengths, Limits, SpillError,
-    census::{Intake, Pace},
-    id_log::IdBatch,
-    sieve,
+    filter::HashTime,
+    id_log::{IdBatch, IdLogWriter},
+    report::Lengths,
+    spill::{Limits, MemoryBudget, SpillError},
+    stored::StoredValues,
+    value::Fingerprinter,
 };
 use crate::{
-    hashers,
     hashers::Hasher,
-    input::{InputInfo, Record, RecordError, Sink, Worker},
-    parallel,
-    parallel::Filled,
+    input::{InputError, InputInfo, Record, RecordError, Sink, Worker},
+    parallel::{self, Filled},
 };
 
 /// Lengths from here on count as one for the median.
 const LONG_ID_BYTES: usize = 1 << 16;
 
-/// Gathers the ids of a chunk, and hashes them with the first hasher.
-pub(super) struct Gather<'a>(pub &'a dyn Hasher);
-
-#[derive(Default)]
-pub(super) struct Gathered {
-    ids: IdBatch,
-    pace: Pace,
+/// Why an analysis failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum AnalyseError {
+    /// An input could not be read.
+    #[error(transparent)]
+    Input(#[from] InputError),
+    /// A temporary file failed.
+    #[error(transparent)]
+    Spill(#[from] SpillError),
 }
 
-impl Worker for Gather<'_> {
-    type Batch = Gathered;
+/// Gathers the ids of a chunk, and hashes them with the first hasher while they are in the cache.
+pub(super) struct IdReader<'a> {
+    hasher: &'a dyn Hasher,
+    /// How many fields the stored key has.
+    key_fields: usize,
+    fingerprinter: Fingerprinter,
+}
+
+impl<'a> IdReader<'a> {
+    pub fn new(hasher: &'a dyn Hasher, key_fields: usize) -> Self {
+        Self { hasher, key_fields, fingerprinter: Fingerprinter::random() }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct ReadBatch {
+    ids: IdBatch,
+    summary: Summary,
+}
+
+impl Worker for IdReader<'_> {
+    type Batch = ReadBatch;
     const ASSUMES_LISTS: bool = true;
 
     #[inline(always)]
     fn record(
         &self,
-        batch: &mut Gathered,
-        _: &[u8],
+        batch: &mut ReadBatch,
+        chunk: &[u8],
         _: Range<usize>,
         record: &Record<'_>,
     ) -> Result<(), RecordError> {
-        if let Some(id) = record.id {
-            batch.ids.push_id(id, record.line, record.document_tag);
+        let Some(id) = record.id else { return Ok(()) };
+        let stored = &mut batch.summary.stored;
+        if let Some(key) = stored.read(self.fingerprinter, self.key_fields, chunk, &record.body) {
+            batch.ids.push_stored_key(key);
         }
+        batch.ids.push_id(id, record.line, record.document_tag);
         Ok(())
     }
 
-    fn finish(&self, batch: &mut Gathered, _: &[u8]) {
-        let (bits, started) = (hashers::width(self.0), Instant::now());
-        batch.ids.compute_sieve_keys(|id| sieve::key(self.0.hash(id), bits));
-        batch.pace = Pace { time: started.elapsed(), ids: batch.ids.len() as u64 };
+    fn finish(&self, batch: &mut ReadBatch, _: &[u8]) {
+        let ReadBatch { ids, summary } = batch;
+        let started = Instant::now();
+        ids.hash(self.hasher, |_| {});
+        summary.hash_time = HashTime { total: started.elapsed(), ids: ids.len() as u64 };
+
+        summary.longest = ids.lengths().max().unwrap_or(0);
+        summary.total_bytes = ids.lengths().sum::<usize>() as u64;
+        let counts = &mut summary.ids_by_length;
+        counts.resize(summary.longest.min(LONG_ID_BYTES) + 1, 0);
+        ids.lengths().for_each(|length| counts[length.min(LONG_ID_BYTES)] += 1);
     }
 }
 
-/// All that the pass collects.
-pub(super) struct Collected {
-    pub intake: Intake,
-    pub pace: Pace,
-    pub id_fields: Option<Vec<String>>,
+/// What is known of some ids apart from their collisions.
+#[derive(Default)]
+pub(super) struct Summary {
+    pub hash_time: HashTime,
+    pub stored: StoredValues,
     ids_by_length: Vec<u64>,
     total_bytes: u64,
     longest: usize,
 }
 
-impl Collected {
-    pub fn new(limits: &Limits) -> Self {
-        let ids_by_length = vec![0; LONG_ID_BYTES + 1];
-        Self {
-            intake: Intake::new(limits),
-            pace: Pace::default(),
-            id_fields: None,
-            ids_by_length,
-            total_bytes: 0,
-            longest: 0,
+impl Summary {
+    fn merge(&mut self, other: Self) {
+        self.hash_time.total += other.hash_time.total;
+        self.hash_time.ids += other.hash_time.ids;
+        self.stored.merge(other.stored);
+        self.ids_by_length.resize(self.ids_by_length.len().max(other.ids_by_length.len()), 0);
+        for (ours, theirs) in self.ids_by_length.iter_mut().zip(other.ids_by_length) {
+            *ours += theirs;
         }
-    }
-
-    /// Takes ids that are in memory already. Each counts as a line. Gives how many there were.
-    pub fn add_all<S: AsRef<str>>(
-        &mut self,
-        gather: &Gather<'_>,
-        mut ids: impl Iterator<Item = S> + Send,
-    ) -> Result<u64, SpillError> {
-        const BATCH_IDS: usize = 8192;
-        let mut count = 0;
-        self.intake.start_input("ids")?;
-        let fill = |batch: &mut Gathered| {
-            while batch.ids.len() < BATCH_IDS
-                && batch.ids.text_bytes() < 64 * BATCH_IDS
-                && let Some(id) = ids.next()
-            {
-                count += 1;
-                batch.ids.push_id(id.as_ref(), count, 0);
-            }
-            Ok(if batch.ids.len() == 0 { Filled::Nothing } else { Filled::Job })
-        };
-        parallel::in_order(
-            parallel::threads(),
-            fill,
-            |batch| gather.finish(batch, &[]),
-            |batch| self.add(batch),
-        )?;
-        Ok(count)
-    }
-
-    fn add(&mut self, batch: &mut Gathered) -> Result<(), SpillError> {
-        let mut longest = self.longest;
-        for length in batch.ids.lengths() {
-            self.ids_by_length[length.min(LONG_ID_BYTES)] += 1;
-            longest = longest.max(length);
-        }
-        self.longest = longest;
-        self.total_bytes += batch.ids.text_bytes() as u64;
-        self.pace.add(batch.pace);
-        self.intake.add(&mut batch.ids)
+        self.total_bytes += other.total_bytes;
+        self.longest = self.longest.max(other.longest);
     }
 
     pub fn lengths(&self) -> Lengths {
-        let counts = &self.ids_by_length[..=self.longest.min(LONG_ID_BYTES)];
-        let ids: u64 = counts.iter().sum();
-        let nth = |nth: u64| {
-            let mut so_far = counts
-                .iter()
-                .scan(0, |sum, count| Some(std::mem::replace(sum, *sum + count) + count));
-            so_far.position(|so_far| so_far >= nth).unwrap_or(0) as u64
-        };
+        let ids: u64 = self.ids_by_length.iter().sum();
         Lengths {
-            min: nth(1),
-            median: nth(ids.div_ceil(2)),
+            min: self.nth_length(1),
+            median: self.nth_length(ids.div_ceil(2)),
             mean: self.total_bytes as f64 / ids.max(1) as f64,
             max: self.longest as u64,
         }
     }
+
+    /// The length of the `nth` shortest id, counted from 1.
+    fn nth_length(&self, nth: u64) -> u64 {
+        let mut so_far = 0;
+        for (length, ids) in (0..).zip(&self.ids_by_length) {
+            so_far += ids;
+            if so_far >= nth {
+                return length;
+            }
+        }
+        0
+    }
 }
 
-impl Sink<Gathered> for Collected {
-    type Error = AnalyseError;
+/// All that the pass collects.
+pub(super) struct IdCollector {
+    pub log: IdLogWriter,
+    /// Those of the first input.
+    pub id_fields: Option<Vec<String>>,
+    pub summary: Summary,
+}
 
-    fn open(&mut self, form: &InputInfo) -> Result<(), AnalyseError> {
-        self.id_fields.get_or_insert_with(|| form.id_fields.clone());
-        Ok(self.intake.start_input(&form.name)?)
+impl IdCollector {
+    pub fn new(limits: &Limits) -> Self {
+        let log = IdLogWriter::new(&MemoryBudget::new(limits));
+        Self { log, id_fields: None, summary: Summary::default() }
     }
 
-    fn take(&mut self, batch: &mut Gathered) -> Result<(), AnalyseError> {
+    /// Takes ids that are in memory already. Each counts as a line.
+    pub fn add_all<S: AsRef<str>>(
+        &mut self,
+        reader: &IdReader<'_>,
+        ids: impl Iterator<Item = S> + Send,
+    ) -> Result<(), SpillError> {
+        self.log.start_input("ids")?;
+        let mut lines = (1..).zip(ids.fuse());
+        let fill = |batch: &mut ReadBatch| {
+            while !batch.ids.is_large()
+                && let Some((line, id)) = lines.next()
+            {
+                batch.ids.push_id(id.as_ref(), line, 0);
+            }
+            Ok(if batch.ids.len() == 0 { Filled::Nothing } else { Filled::Job })
+        };
+        let work = |batch: &mut ReadBatch| reader.finish(batch, &[]);
+        parallel::in_order(parallel::threads(), fill, work, |batch| self.add(batch))
+    }
+
+    fn add(&mut self, batch: &mut ReadBatch) -> Result<(), SpillError> {
+        self.summary.merge(std::mem::take(&mut batch.summary));
+        self.log.append(&mut batch.ids)
+    }
+}
+
+impl Sink<ReadBatch> for IdCollector {
+    type Error = AnalyseError;
+
+    fn open(&mut self, input: &InputInfo) -> Result<(), AnalyseError> {
+        self.id_fields.get_or_insert_with(|| input.id_fields.clone());
+        Ok(self.log.start_input(&input.name)?)
+    }
+
+    fn take(&mut self, batch: &mut ReadBatch) -> Result<(), AnalyseError> {
         Ok(self.add(batch)?)
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::{Advice, Collision, RepeatedId};
+use super::examples::{Collision, RepeatedId};
 
 /// The collisions of each hasher on one set of ids, and what to make of them.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -35,6 +35,9 @@ pub struct Report {
     pub judged_at_ids: u64,
     /// A row for each hasher and key layout.
     pub hashers: Vec<Row>,
+    /// The key that the documents already hold. There is none if no fields were named for it and no
+    /// document has the default key.
+    pub stored: Option<StoredKey>,
     /// What to do.
     pub advice: Advice,
 }
@@ -45,10 +48,64 @@ impl Report {
         self.hashers.iter().find(|row| row.name == name)
     }
 
-    /// Whether any id repeats, or any row has a collision.
+    /// Whether any id repeats, or any row or the stored key has a collision.
     pub fn has_findings(&self) -> bool {
-        self.repeats > 0 || self.hashers.iter().any(|row| row.collisions > 0)
+        self.repeats > 0
+            || self.hashers.iter().any(|row| row.collisions > 0)
+            || self.stored.as_ref().is_some_and(|stored| stored.collisions > 0)
     }
+}
+
+/// What to make of a report.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Advice {
+    /// A few plain sentences.
+    pub text: String,
+    /// What to do next.
+    pub next: NextStep,
+}
+
+/// What [`Advice`] comes to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum NextStep {
+    /// There were no ids.
+    FindIds,
+    /// Ids repeat, so they need another field, or the copies must go.
+    MakeIdsUnique,
+    /// Stamp with the default key.
+    Stamp,
+    /// The stored key has too few bits. Add the default key, in other fields.
+    ReplaceKey,
+    /// The stored key is wide enough and still collides. Compute it from the ids again.
+    RepairKeys,
+    /// Every document has a stored key of its own.
+    Nothing,
+}
+
+/// How a key that the documents already hold fares. A repeated id counts once, by its first record.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct StoredKey {
+    /// Its one or two fields.
+    pub fields: Vec<String>,
+    /// The distinct ids whose document has a string or a number in each of the fields.
+    pub present: u64,
+    /// The other distinct ids.
+    pub missing: u64,
+    /// The width that the values need: 32, 52 or 64 bits for each field. There is none unless all
+    /// are integers.
+    pub bits: Option<u32>,
+    /// The ids that have a key, minus the distinct keys.
+    pub collisions: u64,
+    /// The collisions to expect from an ideal hash of that width.
+    pub expected: Option<f64>,
+    /// How many groups of ids with one key there are of each size.
+    pub group_sizes: Vec<GroupSize>,
+    /// The largest groups, and among equals the earliest.
+    pub largest_groups: Vec<Collision>,
 }
 
 /// Lengths in bytes, over all records.
@@ -95,8 +152,7 @@ pub struct Row {
     pub projected: Projection,
     /// How many distinct ids came before the first that collided.
     pub ids_before_first_collision: Option<u64>,
-    /// How many groups of colliding ids there are of each size, from an HDR histogram: sizes past
-    /// 2,047 are rounded to three digits.
+    /// How many groups of colliding ids there are of each size.
     pub group_sizes: Vec<GroupSize>,
     /// The largest groups, and among equals the earliest.
     pub largest_groups: Vec<Collision>,
@@ -144,7 +200,7 @@ pub struct Projection {
     pub odds_of_any: f64,
 }
 
-/// One bar of [`Row::group_sizes`].
+/// How many groups there are of one size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct GroupSize {

@@ -1,37 +1,32 @@
 //! Memory up to a limit, and temporary files past it.
+//!
+//! All threads of an analysis share one [`MemoryBudget`]. Each puts its data into a [`Store`] of its
+//! own and gets back a [`Stored`], which any thread can read. Dropping that frees its memory, and a
+//! file goes when the last of its data has been dropped.
 
 use std::{
     fs::File,
     io,
     path::PathBuf,
     sync::{
-        Arc, Mutex,
+        Arc,
         atomic::{AtomicUsize, Ordering::Relaxed},
     },
 };
 
+use bytemuck::Pod;
+
 use crate::{
     file_at::{read_at, write_at},
     parallel,
-    parallel::lock,
 };
 
-/// The most that the analyser takes unasked.
-const DEFAULT_CEILING: usize = 2_000_000_000;
+const DEFAULT_MEMORY: u64 = 2_000_000_000;
 
-/// Unasked, it also stays under 64 MB and 24 bytes an id. This much of that is for stored data,
-/// less what the threads need.
-const DEFAULT_FLOOR: usize = 27_000_000;
-const DEFAULT_BYTES_PER_ID: usize = 21;
-const BYTES_PER_THREAD: usize = 2_500_000;
-
-/// What a sieve takes, with its suspects. It is read more often than the rest, so it comes first.
-const SIEVE_BYTES_PER_ID: usize = 9;
-
-/// The room that the analyser may use. Results do not depend on it.
+/// The memory and the disk that the analyser may use. Results do not depend on them.
 ///
-/// By default it takes about 64 MB plus 24 bytes an id, and never more than 2 GB. What does not
-/// fit goes to temporary files, which have no name and so cannot outlive the process.
+/// It takes memory as it needs it, by default up to 2 GB. What does not fit goes to temporary files,
+/// which have no name and so cannot outlive the process.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Limits {
@@ -55,7 +50,7 @@ impl Limits {
 
 /// A temporary file could not be made, written or read.
 #[derive(Debug, thiserror::Error)]
-#[error("cannot use a temporary file in {}: {cause}; make room there, pick another --temp-dir or allow more --memory", directory.display())]
+#[error("cannot use a temporary file in {}: {cause}", directory.display())]
 #[non_exhaustive]
 pub struct SpillError {
     /// Where the file was.
@@ -64,83 +59,46 @@ pub struct SpillError {
     pub cause: io::Error,
 }
 
-/// The memory of one analysis. Five eighths are for stored data, and the rest for working on it.
-pub(super) struct Room {
-    memory: usize,
-    grows_with_ids: bool,
-    storable: AtomicUsize,
-    storable_as_blobs: AtomicUsize,
-    stored: AtomicUsize,
-    /// Pages are reused, because the allocator would not hand one thread's to another.
-    spare_pages: Mutex<Vec<Vec<u8>>>,
+/// The memory of one analysis. Two thirds are for stored data. The rest is for the tables and
+/// buffers that work on it, and for what the allocator wastes.
+pub(super) struct MemoryBudget {
+    bytes: usize,
+    stored_bytes: AtomicUsize,
     directory: PathBuf,
 }
 
-impl Room {
+impl MemoryBudget {
     pub fn new(limits: &Limits) -> Arc<Self> {
-        let room = Self {
-            memory: limits
-                .memory
-                .map_or(DEFAULT_CEILING, |bytes| bytes.try_into().unwrap_or(usize::MAX)),
-            grows_with_ids: limits.memory.is_none(),
-            storable: AtomicUsize::new(0),
-            storable_as_blobs: AtomicUsize::new(0),
-            stored: AtomicUsize::new(0),
-            spare_pages: Mutex::default(),
+        Arc::new(Self {
+            bytes: limits.memory.unwrap_or(DEFAULT_MEMORY).try_into().unwrap_or(usize::MAX),
+            stored_bytes: AtomicUsize::new(0),
             directory: limits.temp_dir.clone().unwrap_or_else(std::env::temp_dir),
-        };
-        room.make_room_for(0);
-        Arc::new(room)
-    }
-
-    pub fn make_room_for(&self, ids: u64) {
-        let for_ids = |bytes: usize| (ids as usize).saturating_mul(bytes);
-        let earned = for_ids(DEFAULT_BYTES_PER_ID)
-            .saturating_add(DEFAULT_FLOOR.saturating_sub(BYTES_PER_THREAD * self.threads()));
-        let share = self.memory / 8 * 5;
-        let (storable, for_blobs) = if self.grows_with_ids && earned < share {
-            (earned, earned - for_ids(SIEVE_BYTES_PER_ID))
-        } else {
-            (share, share / 2)
-        };
-        self.storable.store(storable, Relaxed);
-        self.storable_as_blobs.store(for_blobs, Relaxed);
-    }
-
-    /// A multiple of every entry's size.
-    pub fn page_bytes(&self) -> usize {
-        (self.memory / 4096).clamp(1 << 10, 32 << 10) / 32 * 32
-    }
-
-    pub fn threads(&self) -> usize {
-        (self.memory / (16 << 20)).clamp(1, parallel::threads())
-    }
-
-    /// The memory for one job's table.
-    pub fn table_bytes(&self) -> usize {
-        (self.memory / 16 / self.threads()).clamp(64 << 10, 16 << 20)
-    }
-
-    fn reserve(&self, bytes: usize) -> bool {
-        let storable = self.storable.load(Relaxed);
-        self.stored
-            .try_update(Relaxed, Relaxed, |stored| {
-                Some(stored + bytes).filter(|&sum| sum <= storable)
-            })
-            .is_ok()
-    }
-
-    /// An empty page, if there is memory to keep one more.
-    pub fn take_page(&self) -> Option<Vec<u8>> {
-        let spare = lock(&self.spare_pages).pop();
-        spare.or_else(|| {
-            self.reserve(self.page_bytes()).then(|| Vec::with_capacity(self.page_bytes()))
         })
     }
 
-    pub fn return_page(&self, mut page: Vec<u8>) {
-        page.clear();
-        lock(&self.spare_pages).push(page);
+    /// How many threads there is memory for.
+    pub fn threads(&self) -> usize {
+        (self.bytes / (16 << 20)).clamp(1, parallel::threads())
+    }
+
+    /// The size of a bucket's page. Each thread has up to 256 of them open.
+    pub fn page_bytes(&self) -> usize {
+        (self.shared_table_bytes() / self.threads() / 256).clamp(1 << 10, 16 << 10)
+    }
+
+    /// The memory for a table that all threads use.
+    pub fn shared_table_bytes(&self) -> usize {
+        (self.bytes / 16).max(256 << 10)
+    }
+
+    /// The memory for one thread's table.
+    pub fn table_bytes(&self) -> usize {
+        (self.shared_table_bytes() / self.threads()).min(16 << 20)
+    }
+
+    fn reserve(&self, bytes: usize) -> bool {
+        let add = |stored: usize| Some(stored + bytes).filter(|&sum| sum <= self.bytes / 3 * 2);
+        self.stored_bytes.try_update(Relaxed, Relaxed, add).is_ok()
     }
 
     fn error(&self, cause: io::Error) -> SpillError {
@@ -148,74 +106,136 @@ impl Room {
     }
 }
 
-/// Bytes that were put away.
-pub(super) enum Blob {
-    Memory(Vec<u8>),
-    File { offset: u64, length: usize },
+/// What a [`Store`] takes: a vector of plain numbers, or text.
+pub(super) trait Column {
+    fn bytes(&self) -> &[u8];
+
+    /// The memory that it holds, with its spare capacity.
+    fn heap_bytes(&self) -> usize;
+
+    fn shrink(&mut self);
 }
 
-/// Where blobs are put away. Dropping it frees their memory's share and their disk space.
+impl<T: Pod> Column for Vec<T> {
+    fn bytes(&self) -> &[u8] {
+        bytemuck::cast_slice(self)
+    }
+
+    fn heap_bytes(&self) -> usize {
+        self.capacity() * size_of::<T>()
+    }
+
+    fn shrink(&mut self) {
+        self.shrink_to_fit();
+    }
+}
+
+impl Column for String {
+    fn bytes(&self) -> &[u8] {
+        self.as_bytes()
+    }
+
+    fn heap_bytes(&self) -> usize {
+        self.capacity()
+    }
+
+    fn shrink(&mut self) {
+        self.shrink_to_fit();
+    }
+}
+
+pub(super) struct TempFile {
+    file: File,
+    budget: Arc<MemoryBudget>,
+}
+
+/// Keeps columns in memory while the budget lasts, and then appends them to a temporary file.
 pub(super) struct Store {
-    pub room: Arc<Room>,
-    reserved: usize,
-    file: Option<File>,
+    pub budget: Arc<MemoryBudget>,
+    file: Option<Arc<TempFile>>,
     file_length: u64,
 }
 
 impl Store {
-    pub fn new(room: &Arc<Room>) -> Self {
-        Self { room: Arc::clone(room), reserved: 0, file: None, file_length: 0 }
+    pub fn new(budget: &Arc<MemoryBudget>) -> Self {
+        Self { budget: Arc::clone(budget), file: None, file_length: 0 }
     }
 
-    /// Puts away the concatenation of `parts`.
-    pub fn put(&mut self, parts: &[&[u8]]) -> Result<Blob, SpillError> {
-        let length: usize = parts.iter().map(|part| part.len()).sum();
-        if self.reserved + length <= self.room.storable_as_blobs.load(Relaxed)
-            && self.room.reserve(length)
-        {
-            self.reserved += length;
-            return Ok(Blob::Memory(parts.concat()));
+    pub fn put<C: Column>(&mut self, mut column: C) -> Result<Stored<C>, SpillError> {
+        let length = column.bytes().len();
+        // Shrinking may copy, so a little spare capacity is left alone.
+        if column.heap_bytes() > length + length / 4 {
+            column.shrink();
         }
-        self.spill(parts)
+        if self.budget.reserve(column.heap_bytes()) {
+            return Ok(Stored::InMemory { column, budget: Arc::clone(&self.budget) });
+        }
+        self.append(column.bytes()).map_err(|cause| self.budget.error(cause))
     }
 
-    /// As [`put`](Self::put), straight to the file.
-    pub fn spill(&mut self, parts: &[&[u8]]) -> Result<Blob, SpillError> {
-        let failed = |cause| self.room.error(cause);
-        let file = match &mut self.file {
+    fn append<C: Column>(&mut self, bytes: &[u8]) -> io::Result<Stored<C>> {
+        let file = match &self.file {
             Some(file) => file,
-            none => none.insert(tempfile::tempfile_in(&self.room.directory).map_err(failed)?),
+            None => {
+                let file = tempfile::tempfile_in(&self.budget.directory)?;
+                self.file.insert(Arc::new(TempFile { file, budget: Arc::clone(&self.budget) }))
+            }
         };
         let offset = self.file_length;
-        for part in parts {
-            write_at(file, part, self.file_length).map_err(failed)?;
-            self.file_length += part.len() as u64;
-        }
-        Ok(Blob::File { offset, length: (self.file_length - offset) as usize })
-    }
-
-    /// The blob's bytes, read into `buffer` if they are in the file.
-    pub fn get<'a>(&self, blob: &'a Blob, buffer: &'a mut Vec<u8>) -> Result<&'a [u8], SpillError> {
-        match (blob, &self.file) {
-            (Blob::Memory(bytes), _) => Ok(bytes),
-            (&Blob::File { offset, length }, Some(file)) => {
-                buffer.resize(buffer.len().max(length), 0);
-                read_at(file, &mut buffer[..length], offset)
-                    .map_err(|cause| self.room.error(cause))?;
-                Ok(&buffer[..length])
-            }
-            (Blob::File { .. }, None) => Err(self.damaged()),
-        }
-    }
-
-    pub fn damaged(&self) -> SpillError {
-        self.room
-            .error(io::Error::new(io::ErrorKind::InvalidData, "it does not hold what was written"))
+        write_at(&file.file, bytes, offset)?;
+        self.file_length += bytes.len() as u64;
+        Ok(Stored::InFile { file: Arc::clone(file), offset, length: bytes.len() })
     }
 }
 
-impl Drop for Store {
+/// A column that was put into a [`Store`].
+pub(super) enum Stored<C: Column> {
+    InMemory { column: C, budget: Arc<MemoryBudget> },
+    InFile { file: Arc<TempFile>, offset: u64, length: usize },
+}
+
+impl<T: Pod> Stored<Vec<T>> {
+    /// The values, which are read into `buffer` if they are in the file.
+    pub fn get<'a>(&'a self, buffer: &'a mut Vec<T>) -> Result<&'a [T], SpillError> {
+        match self {
+            Self::InMemory { column, .. } => Ok(column),
+            Self::InFile { file, offset, length } => file.read(*offset, *length, buffer),
+        }
+    }
+}
+
+impl Stored<String> {
+    /// The text, which is read into `buffer` if it is in the file.
+    pub fn get<'a>(&'a self, buffer: &'a mut Vec<u8>) -> Result<&'a str, SpillError> {
+        match self {
+            Self::InMemory { column, .. } => Ok(column),
+            Self::InFile { file, offset, length } => {
+                let text = simdutf8::basic::from_utf8(file.read(*offset, *length, buffer)?);
+                let damaged = |_| io::Error::other("it does not hold what was written");
+                text.map_err(damaged).map_err(|cause| file.budget.error(cause))
+            }
+        }
+    }
+}
+
+impl TempFile {
+    fn read<'a, T: Pod>(
+        &self,
+        offset: u64,
+        bytes: usize,
+        buffer: &'a mut Vec<T>,
+    ) -> Result<&'a [T], SpillError> {
+        buffer.resize(bytes / size_of::<T>(), T::zeroed());
+        read_at(&self.file, bytemuck::cast_slice_mut(buffer), offset)
+            .map_err(|cause| self.budget.error(cause))?;
+        Ok(buffer)
+    }
+}
+
+impl<C: Column> Drop for Stored<C> {
     fn drop(&mut self) {
-        self.room.stored.fetch_sub(self.reserved, Relaxed);
+        if let Self::InMemory { column, budget } = self {
+            budget.stored_bytes.fetch_sub(column.heap_bytes(), Relaxed);
+        }
     }
 }

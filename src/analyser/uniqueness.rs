@@ -1,59 +1,19 @@
-//! The proof that every document of a run got a key of its own.
-
-use std::fmt;
+//! The check that every document of a run got a key of its own.
+//!
+//! Whoever stamps the documents fills an [`IdBatch`] for each chunk, and hands the batches in order
+//! to a [`Checker`].
 
 use serde::Serialize;
 
-use super::{Limits, SpillError, census::Intake, chance, id_log::IdBatch, sieve};
-use crate::{Scheme, input::Record};
-
-/// Where a record was read.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Location {
-    /// The input's name.
-    pub input: String,
-    /// The line on which the record starts, counted from 1.
-    pub line: u64,
-}
-
-impl fmt::Display for Location {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}, line {}", self.input, self.line)
-    }
-}
-
-/// An id that several records have.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct RepeatedId {
-    /// The identity.
-    pub id: String,
-    /// How many records have it.
-    pub count: u64,
-    /// The first four of them at most.
-    pub locations: Vec<Location>,
-}
-
-/// Distinct ids that share a hash or a key.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Collision {
-    /// How many there are.
-    pub size: u64,
-    /// The first four of them at most.
-    pub ids: Vec<CollidingId>,
-}
-
-/// One id of a [`Collision`].
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct CollidingId {
-    /// The identity.
-    pub id: String,
-    /// Where it first occurs.
-    pub location: Location,
-}
+use super::{
+    chance,
+    distinct::DistinctIds,
+    examples::{Collision, RepeatedId},
+    id_log::{IdBatch, IdLogWriter},
+    spill::{Limits, MemoryBudget, SpillError},
+    value::Value,
+};
+use crate::Scheme;
 
 /// How to check that keys are unique.
 #[derive(Clone, Debug)]
@@ -112,51 +72,55 @@ impl Uniqueness {
     }
 }
 
+#[cfg(feature = "cluster")]
 impl IdBatch {
     /// Adds the id of a record, whose hash under `scheme` is known.
     #[inline(always)]
-    pub(crate) fn push(&mut self, record: &Record<'_>, id: &str, hash: u128, scheme: &Scheme) {
+    pub(crate) fn push(
+        &mut self,
+        record: &crate::input::Record<'_>,
+        id: &str,
+        hash: u128,
+        scheme: &Scheme,
+    ) {
         self.push_id(id, record.line, record.document_tag);
-        self.sieve_keys.push(sieve::key(hash, scheme.hash_bits()));
+        self.digests.push(super::digest::digest(hash, scheme.hash_bits()));
     }
 }
 
 /// A [`Check`] in progress.
 pub(crate) struct Checker {
-    intake: Intake,
+    log: IdLogWriter,
     examples: usize,
 }
 
 impl Checker {
     pub fn new(check: &Check) -> Self {
-        Self { intake: Intake::new(&check.limits), examples: check.examples }
+        Self { log: IdLogWriter::new(&MemoryBudget::new(&check.limits)), examples: check.examples }
     }
 
     pub fn start_input(&mut self, name: &str) -> Result<(), SpillError> {
-        self.intake.start_input(name)
+        self.log.start_input(name)
     }
 
     /// Takes the next ids, and leaves the batch empty.
     pub fn add(&mut self, batch: &mut IdBatch) -> Result<(), SpillError> {
-        self.intake.add(batch)
+        self.log.append(batch)
     }
 
     pub fn finish(self, scheme: &Scheme) -> Result<Uniqueness, SpillError> {
-        let (census, suspects) = self.intake.close(self.examples)?;
-        let collisions =
-            census.collisions(&**scheme.hasher(), scheme.key_bits(), &suspects, &[])?;
+        let (ids, candidates) = DistinctIds::find(self.log, self.examples)?;
+        let key = Value::Hash { hasher: &**scheme.hasher(), bits: scheme.key_bits() };
+        let groups = ids.group(&candidates, key)?;
         Ok(Uniqueness {
-            distinct_ids: census.distinct_ids(),
-            updates: census.updates,
-            repeats: census.repeats(),
-            repeated_ids: census.repeated_ids(),
-            repeat_examples: census.name_repeats()?,
-            collisions: collisions.latecomers,
-            expected_collisions: chance::expected_collisions(
-                census.distinct_ids(),
-                scheme.key_bits(),
-            ),
-            collision_examples: census.name(&collisions)?,
+            distinct_ids: ids.count(),
+            updates: ids.updates,
+            repeats: ids.repeats.duplicates.len(),
+            repeated_ids: ids.repeats.count(),
+            repeat_examples: ids.repeat_examples()?,
+            collisions: groups.duplicates.len(),
+            expected_collisions: chance::expected_collisions(ids.count(), scheme.key_bits()),
+            collision_examples: ids.examples(&groups)?,
         })
     }
 }

@@ -1,6 +1,11 @@
 //! Orders as JSON, with timestamps that tie.
 
-use super::{Generator, IdShape, Ids, line::Line, random::Random};
+use super::{
+    generator::Generator,
+    ids::{IdShape, Ids},
+    line::Line,
+    random::Random,
+};
 
 /// JSON objects that look like a shop's orders, with the id in the field `id`.
 ///

@@ -1,9 +1,12 @@
 //! The shapes of id that people have. Each carries its whole index, so none repeats.
 
-use super::{Generator, line::Line, random::Random};
+use super::{generator::Generator, line::Line, random::Random};
 
-/// A kind of id.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A kind of id. Each parses from, and displays as, its name.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::IntoStaticStr,
+)]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum IdShape {
     /// `1`, `2`, `3`, under any seed.
@@ -15,6 +18,7 @@ pub enum IdShape {
     /// Time-ordered UUIDs, ten to the millisecond.
     Uuid7,
     /// MongoDB ObjectIds from one process, a thousand to the second.
+    #[strum(serialize = "objectid")]
     ObjectId,
     /// E-mail addresses at the reserved example domains.
     Email,
@@ -45,23 +49,7 @@ impl IdShape {
 
     /// The name that `tiebreak generate` takes.
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Counter => "counter",
-            Self::Prefixed => "prefixed",
-            Self::Uuid4 => "uuid4",
-            Self::Uuid7 => "uuid7",
-            Self::ObjectId => "objectid",
-            Self::Email => "email",
-            Self::Url => "url",
-            Self::Composite => "composite",
-            Self::Multilingual => "multilingual",
-            Self::JavaCollisions => "java-collisions",
-        }
-    }
-
-    /// The shape that [`as_str`](Self::as_str) gives this name.
-    pub fn from_name(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|shape| shape.as_str() == name)
+        self.into()
     }
 }
 

@@ -1,184 +1,220 @@
 //! Putting a key into a record's text, and changing no other byte.
+//!
+//! This takes two steps. First each record's [`Edit`]s are planned, which needs no key unless the
+//! record has one already. Then the edits are applied. In between, the ids of many records can be
+//! hashed as one batch.
 
 use std::ops::Range;
 
-use super::digits::push_integer;
 use crate::{
     Key, Scheme,
     bytes::is_space,
-    input::{Object, RecordError, Row},
+    input::{Body, Object, RecordError, Row},
 };
 
-/// A copy of some text in the making. What lies between the edits is copied as it is.
-#[derive(Default)]
-pub(super) struct Edited {
-    pub bytes: Vec<u8>,
-    /// How much of the original has been dealt with.
-    copied: usize,
+/// A range of the original text, and what takes its place.
+pub(super) struct Edit {
+    range: Range<usize>,
+    /// Which of the keys it needs.
+    key: usize,
+    replacement: Replacement,
 }
 
-impl Edited {
-    /// Copies the original up to `range`, and passes over that. What is appended next stands in
-    /// its place.
-    #[inline(always)]
-    pub fn replace(&mut self, original: &[u8], range: Range<usize>) -> &mut Vec<u8> {
-        self.bytes.extend_from_slice(&original[self.copied..range.start]);
-        self.copied = range.end;
-        &mut self.bytes
-    }
+/// `fields` says which of the key's two fields are added.
+enum Replacement {
+    Nothing,
+    /// The value of one field.
+    Value(usize),
+    Members {
+        fields: [bool; 2],
+        is_object_empty: bool,
+    },
+    Cells {
+        fields: [bool; 2],
+        delimiter: u8,
+    },
+    EmptyCells {
+        fields: [bool; 2],
+        delimiter: u8,
+    },
+}
 
-    /// Copies the rest of the original.
-    pub fn finish(&mut self, original: &[u8]) {
-        self.replace(original, original.len()..0);
-    }
-
-    pub fn progress(&self) -> (usize, usize) {
-        (self.bytes.len(), self.copied)
-    }
-
-    pub fn undo_since(&mut self, (length, copied): (usize, usize)) {
-        self.bytes.truncate(length);
-        self.copied = copied;
+impl Edit {
+    pub fn remove(range: Range<usize>) -> Self {
+        Self { range, key: 0, replacement: Replacement::Nothing }
     }
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct Splicer {
-    fields: Vec<Field>,
+    scheme: Scheme,
+    /// `,"name":` for each of the key's fields.
+    member_starts: Vec<String>,
+    /// Whether a wrong value in a key's field is replaced. Otherwise it is an error.
     pub restamp: bool,
-}
-
-#[derive(Clone, Debug)]
-struct Field {
-    name: String,
-    /// `,"name":`
-    member_start: Vec<u8>,
 }
 
 impl Splicer {
     pub fn new(scheme: &Scheme) -> Self {
-        let field = |name: &String| Field {
-            name: name.clone(),
-            member_start: format!(",{}:", serde_json::Value::from(name.as_str())).into(),
-        };
-        Self { fields: scheme.key_fields().iter().map(field).collect(), restamp: false }
+        let member_start = |name: &String| format!(",{}:", serde_json::Value::from(name.as_str()));
+        let member_starts = scheme.key_fields().iter().map(member_start).collect();
+        Self { scheme: scheme.clone(), member_starts, restamp: false }
     }
 
-    /// New members go straight after the last one.
+    /// Adds the edits that stamp one record, whose key will be number `key`. After an error some of
+    /// them may have been added.
     #[inline(always)]
-    pub fn object(
+    pub fn plan(
         &self,
-        edited: &mut Edited,
         text: &[u8],
-        object: &Object,
-        key: &Key,
+        body: &Body<'_>,
+        id: &str,
+        key: usize,
+        edits: &mut Vec<Edit>,
     ) -> Result<(), RecordError> {
-        if object.keys.iter().any(|member| member.count > 0) {
-            if let Some((field, _)) =
-                self.fields.iter().zip(&object.keys).find(|(_, member)| member.count > 1)
-            {
-                return Err(RecordError::PresentTwice(field.name.clone()));
+        let insertion = |at: usize, replacement| Edit { range: at..at, key, replacement };
+        match *body {
+            Body::Objects(objects) => {
+                for object in objects {
+                    let fields = object.keys.map(|member| member.count == 0);
+                    if fields != [true; 2] {
+                        self.correct(text, self.existing_members(object)?, false, id, key, edits)?;
+                    }
+                    // New members go straight after the last one.
+                    let inside = &text[..object.range.end - 1];
+                    let end =
+                        inside.iter().rposition(|&byte| !is_space(byte)).map_or(0, |at| at + 1);
+                    let is_object_empty = end == object.range.start + 1;
+                    edits.push(insertion(end, Replacement::Members { fields, is_object_empty }));
+                }
             }
-            let existing = object.keys.map(|member| (member.count > 0).then(|| member.range()));
-            self.correct(edited, text, existing, key, |value| value)?;
-        }
-        let inside = &text[..object.range.end - 1];
-        let end = inside.iter().rposition(|&byte| !is_space(byte)).map_or(0, |last| last + 1);
-        let mut skipped_comma = usize::from(end == object.range.start + 1);
-        let output = edited.replace(text, end..end);
-        for (index, &value) in key.values().iter().enumerate() {
-            if object.keys[index].count == 0 {
-                output.extend_from_slice(
-                    &self.fields[index].member_start[std::mem::take(&mut skipped_comma)..],
-                );
-                push_integer(output, value);
+            Body::Row(row, columns) => {
+                let (fields, delimiter) = (columns.map(|column| column.is_none()), row.delimiter);
+                if fields != [true; 2] {
+                    let cells = columns.map(|column| column.map(|column| row.cell(column)));
+                    self.correct(text, cells, true, id, key, edits)?;
+                }
+                edits.push(insertion(row.text_end(), Replacement::Cells { fields, delimiter }));
             }
+            Body::AfterId(Some(end)) => {
+                edits.push(insertion(
+                    end,
+                    Replacement::Cells { fields: [true; 2], delimiter: b'\t' },
+                ));
+            }
+            Body::AfterId(None) => {}
         }
         Ok(())
     }
 
-    /// New cells go after the last one. A row without a key gets empty ones.
-    #[inline(always)]
-    pub fn row(
-        &self,
-        edited: &mut Edited,
-        text: &[u8],
-        row: &Row<'_>,
-        columns: [Option<usize>; 2],
-        key: Option<&Key>,
-    ) -> Result<(), RecordError> {
-        if let Some(key) = key.filter(|_| columns != [None; 2]) {
-            self.correct(
-                edited,
-                text,
-                columns.map(|column| column.map(|column| row.cell(column))),
-                key,
-                unquoted,
-            )?;
-        }
-        let output = edited.replace(text, row.text_end()..row.text_end());
-        for index in (0..self.fields.len()).filter(|&index| columns[index].is_none()) {
-            output.push(row.delimiter);
-            if let Some(key) = key {
-                push_integer(output, key.values()[index]);
+    /// A row of empty cells gets empty cells for the key too.
+    pub fn plan_empty_row(row: &Row<'_>, key_columns: [Option<usize>; 2]) -> Edit {
+        let fields = key_columns.map(|column| column.is_none());
+        let replacement = Replacement::EmptyCells { fields, delimiter: row.delimiter };
+        Edit { range: row.text_end()..row.text_end(), key: 0, replacement }
+    }
+
+    /// Appends `text` to `output`, with the edits made.
+    pub fn apply(&self, text: &[u8], edits: &[Edit], keys: &[Key], output: &mut Vec<u8>) {
+        let mut copied = 0;
+        for Edit { range, key, replacement } in edits {
+            output.extend_from_slice(&text[copied..range.start]);
+            copied = range.end;
+            let added = |fields: [bool; 2]| {
+                (0..self.member_starts.len()).filter(move |&field| fields[field])
+            };
+            let value = |field: usize| keys[*key].values()[field];
+            match *replacement {
+                Replacement::Nothing => {}
+                Replacement::Value(field) => push_integer(output, value(field)),
+                Replacement::Members { fields, is_object_empty } => {
+                    for field in added(fields) {
+                        let skipped_comma = usize::from(is_object_empty && field == 0);
+                        output.extend_from_slice(
+                            &self.member_starts[field].as_bytes()[skipped_comma..],
+                        );
+                        push_integer(output, value(field));
+                    }
+                }
+                Replacement::Cells { fields, delimiter } => {
+                    for field in added(fields) {
+                        output.push(delimiter);
+                        push_integer(output, value(field));
+                    }
+                }
+                Replacement::EmptyCells { fields, delimiter } => {
+                    output.extend(added(fields).map(|_| delimiter));
+                }
             }
         }
-        Ok(())
+        output.extend_from_slice(&text[copied..]);
     }
 
     /// The names of the columns that a header lacks, each after a delimiter.
     pub fn new_column_names(&self, delimiter: u8, columns: [Option<usize>; 2]) -> Vec<u8> {
-        let delimiter = char::from(delimiter);
-        let missing = self.fields.iter().zip(columns).filter(|(_, column)| column.is_none());
-        let cell = |name: &str| match name.contains([delimiter, '"', '\r', '\n']) {
-            true => format!("{delimiter}\"{}\"", name.replace('"', "\"\"")),
-            false => format!("{delimiter}{name}"),
-        };
-        missing.flat_map(|(field, _)| cell(&field.name).into_bytes()).collect()
+        let (delimiter, mut cells) = (char::from(delimiter), String::new());
+        for (name, _) in self.scheme.key_fields().iter().zip(columns).filter(|(_, at)| at.is_none())
+        {
+            cells.push(delimiter);
+            if name.contains([delimiter, '"', '\r', '\n']) {
+                cells += &format!("\"{}\"", name.replace('"', "\"\""));
+            } else {
+                cells += name;
+            }
+        }
+        cells.into_bytes()
     }
 
-    pub fn after_id(edited: &mut Edited, text: &[u8], end: usize, key: &Key) {
-        let output = edited.replace(text, end..end);
-        for &value in key.values() {
-            output.push(b'\t');
-            push_integer(output, value);
+    fn existing_members(&self, object: &Object) -> Result<[Option<Range<usize>>; 2], RecordError> {
+        for (name, member) in self.scheme.key_fields().iter().zip(&object.keys) {
+            if member.count > 1 {
+                return Err(RecordError::PresentTwice(name.clone()));
+            }
         }
+        Ok(object.keys.map(|member| (member.count > 0).then(|| member.range())))
     }
 
     /// Checks the values that are there already. Empty ones are filled in, and wrong ones are
     /// replaced if that is allowed.
-    fn correct<'a>(
+    #[inline(never)]
+    fn correct(
         &self,
-        edited: &mut Edited,
-        text: &'a [u8],
+        text: &[u8],
         existing: [Option<Range<usize>>; 2],
-        key: &Key,
-        content: impl Fn(&'a [u8]) -> &'a [u8],
+        are_cells: bool,
+        id: &str,
+        key: usize,
+        edits: &mut Vec<Edit>,
     ) -> Result<(), RecordError> {
+        let right = self.scheme.key(id);
+        // Edits must be in the order of the text.
         let starts = existing.each_ref().map(|range| range.as_ref().map(|range| range.start));
-        for index in if starts[0] <= starts[1] { [0, 1] } else { [1, 0] } {
-            let (Some(range), Some(&value)) = (existing[index].clone(), key.values().get(index))
+        for field in if starts[0] <= starts[1] { [0, 1] } else { [1, 0] } {
+            let (Some(range), Some(&value)) = (existing[field].clone(), right.values().get(field))
             else {
                 continue;
             };
-            let found = content(&text[range.clone()]);
+            let found = match &text[range.clone()] {
+                [b'"', inner @ .., b'"'] if are_cells => inner,
+                found => found,
+            };
             if found == itoa::Buffer::new().format(value).as_bytes() {
                 continue;
             }
             if !self.restamp && !found.is_empty() {
-                let (field, found) =
-                    (self.fields[index].name.clone(), String::from_utf8_lossy(found).into_owned());
-                return Err(RecordError::KeyDiffers { field, found, key: value });
+                return Err(RecordError::KeyDiffers {
+                    field: self.scheme.key_fields()[field].clone(),
+                    found: String::from_utf8_lossy(found).into_owned(),
+                    key: value,
+                });
             }
-            push_integer(edited.replace(text, range), value);
+            edits.push(Edit { range, key, replacement: Replacement::Value(field) });
         }
         Ok(())
     }
 }
 
-fn unquoted(cell: &[u8]) -> &[u8] {
-    match cell {
-        [b'"', inner @ .., b'"'] => inner,
-        _ => cell,
-    }
+#[inline(always)]
+fn push_integer(output: &mut Vec<u8>, value: i64) {
+    output.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
 }

@@ -1,18 +1,20 @@
 //! Stamping inputs into a writer, on all cores.
 
 use std::{
-    io::{self, Read, Write},
+    io::{Read, Write},
     ops::Range,
 };
 
 use super::{
-    Enricher,
-    joiner::Joiner,
-    splice::{Edited, Splicer},
+    document::Enricher,
+    error::StampError,
+    splice::{Edit, Splicer},
+    writer::OutputWriter,
 };
 use crate::{
-    analyser::{Check, Checker, IdBatch, SpillError, Uniqueness},
-    input::{Body, Input, InputError, InputInfo, Inputs, Record, RecordError, Row, Sink, Worker},
+    Key,
+    analyser::{Check, Checker, IdBatch, Uniqueness},
+    input::{Input, InputInfo, Inputs, Record, RecordError, Row, Sink, Worker},
 };
 
 /// What a run stamped. The records read are those written plus those rejected.
@@ -34,31 +36,6 @@ impl Stamped {
     pub fn has_findings(&self) -> bool {
         self.rejected > 0 || self.uniqueness.as_ref().is_some_and(|uniqueness| !uniqueness.holds())
     }
-}
-
-/// Why a run stopped. What it had written by then is incomplete.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum StampError {
-    /// An input could not be read, or has a bad record.
-    #[error(transparent)]
-    Input(#[from] InputError),
-    /// The inputs are not of one form, so no one output can hold them.
-    #[error("{input} cannot share an output with {first}: it {difference}; stamp them separately")]
-    InputsDiffer {
-        /// The first input.
-        first: String,
-        /// The one that differs.
-        input: String,
-        /// How it does.
-        difference: String,
-    },
-    /// The writer failed.
-    #[error("cannot write the output: {0}")]
-    Write(io::Error),
-    /// A temporary file of the check failed.
-    #[error(transparent)]
-    Spill(#[from] SpillError),
 }
 
 impl Enricher {
@@ -91,16 +68,16 @@ impl Enricher {
         writer: impl Write + Send,
         check: Option<&Check>,
     ) -> Result<Stamped, StampError> {
-        let worker = StampChunk { enricher: self, checks: check.is_some() };
-        let mut sink = Collect {
+        let worker = Stamper(self);
+        let mut sink = OutputSink {
             splicer: &self.splicer,
-            joiner: Joiner::new(writer),
+            writer: OutputWriter::new(writer),
             checker: check.map(Checker::new),
             without_document: 0,
         };
-        let totals = inputs.into().drive(&self.scheme, &worker, &mut sink)?;
-        sink.joiner.finish()?;
-        let uniqueness = sink.checker.map(|checker| checker.finish(&self.scheme)).transpose()?;
+        let totals = inputs.into().drive(self.scheme(), &worker, &mut sink)?;
+        sink.writer.finish()?;
+        let uniqueness = sink.checker.map(|checker| checker.finish(self.scheme())).transpose()?;
         Ok(Stamped {
             written: totals.accepted,
             without_document: sink.without_document,
@@ -110,19 +87,19 @@ impl Enricher {
     }
 }
 
-struct StampChunk<'a> {
-    enricher: &'a Enricher,
-    checks: bool,
-}
+/// Plans the edits for each record of a chunk, and makes them once the chunk's ids are hashed.
+struct Stamper<'a>(&'a Enricher);
 
 #[derive(Default)]
 struct StampedChunk {
-    text: Edited,
     ids: IdBatch,
+    keys: Vec<Key>,
+    edits: Vec<Edit>,
+    text: Vec<u8>,
     without_document: u64,
 }
 
-impl Worker for StampChunk<'_> {
+impl Worker for Stamper<'_> {
     type Batch = StampedChunk;
     const ASSUMES_LISTS: bool = false;
 
@@ -134,82 +111,75 @@ impl Worker for StampChunk<'_> {
         _: Range<usize>,
         record: &Record<'_>,
     ) -> Result<(), RecordError> {
-        let Enricher { scheme, splicer, .. } = self.enricher;
         let Some(id) = record.id else {
             batch.without_document += 1;
             return Ok(());
         };
-        let hash = scheme.hasher().hash(id);
-        let key = scheme.key_of_hash(hash);
-        let text = &mut batch.text;
-        let before = text.progress();
-        let spliced = match record.body {
-            Body::Objects([object]) => splicer.object(text, chunk, object, &key),
-            Body::Objects(objects) => {
-                objects.iter().try_for_each(|object| splicer.object(text, chunk, object, &key))
-            }
-            Body::Row(row, columns) => splicer.row(text, chunk, row, columns, Some(&key)),
-            Body::AfterId(end) => {
-                end.into_iter().for_each(|end| Splicer::after_id(text, chunk, end, &key));
-                Ok(())
-            }
-        };
-        spliced.inspect_err(|_| text.undo_since(before))?;
-        if self.checks {
-            batch.ids.push(record, id, hash, scheme);
-        }
+        let earlier_edits = batch.edits.len();
+        let planned =
+            self.0.splicer.plan(chunk, &record.body, id, batch.ids.len(), &mut batch.edits);
+        planned.inspect_err(|_| batch.edits.truncate(earlier_edits))?;
+        batch.ids.push_id(id, record.line, record.document_tag);
         Ok(())
     }
 
-    fn reject(&self, batch: &mut StampedChunk, chunk: &[u8], span: Range<usize>) {
-        batch.text.replace(chunk, span);
+    fn reject(&self, batch: &mut StampedChunk, _: &[u8], span: Range<usize>) {
+        batch.edits.push(Edit::remove(span));
     }
 
     fn empty_row(
         &self,
         batch: &mut StampedChunk,
-        chunk: &[u8],
+        _: &[u8],
         row: &Row<'_>,
         key_columns: [Option<usize>; 2],
     ) {
-        // With no key there is nothing to disagree with.
-        let _ = self.enricher.splicer.row(&mut batch.text, chunk, row, key_columns, None);
+        batch.edits.push(Splicer::plan_empty_row(row, key_columns));
     }
 
     fn finish(&self, batch: &mut StampedChunk, chunk: &[u8]) {
-        batch.text.finish(chunk);
+        let StampedChunk { ids, keys, edits, text, .. } = batch;
+        let scheme = self.0.scheme();
+        ids.hash(&**scheme.hasher(), |hashes| {
+            keys.extend(hashes.iter().map(|&hash| scheme.key_of_hash(hash)));
+        });
+        self.0.splicer.apply(chunk, edits, keys, text);
+        keys.clear();
+        edits.clear();
     }
 }
 
-struct Collect<'a, W> {
+/// Writes the stamped chunks in order, and passes their ids to the check.
+struct OutputSink<'a, W> {
     splicer: &'a Splicer,
-    joiner: Joiner<W>,
+    writer: OutputWriter<W>,
     checker: Option<Checker>,
     without_document: u64,
 }
 
-impl<W: Write + Send> Sink<StampedChunk> for Collect<'_, W> {
+impl<W: Write + Send> Sink<StampedChunk> for OutputSink<'_, W> {
     type Error = StampError;
 
-    fn open(&mut self, form: &InputInfo) -> Result<(), StampError> {
+    fn open(&mut self, input: &InputInfo) -> Result<(), StampError> {
         if let Some(checker) = &mut self.checker {
-            checker.start_input(&form.name)?;
+            checker.start_input(&input.name)?;
         }
-        self.joiner.open(form, self.splicer)
+        self.writer.open(input, self.splicer)
     }
 
     fn take(&mut self, batch: &mut StampedChunk) -> Result<(), StampError> {
-        self.joiner.records(&batch.text.bytes)?;
-        batch.text.bytes.clear();
+        self.writer.records(&batch.text)?;
+        batch.text.clear();
         self.without_document += std::mem::take(&mut batch.without_document);
-        if let Some(checker) = &mut self.checker {
-            checker.add(&mut batch.ids)?;
+        match &mut self.checker {
+            Some(checker) => checker.add(&mut batch.ids)?,
+            None => batch.ids.clear(),
         }
         Ok(())
     }
 
     fn close(&mut self, closing: &[u8]) -> Result<(), StampError> {
-        self.joiner.close(closing);
+        self.writer.close(closing);
         Ok(())
     }
 }

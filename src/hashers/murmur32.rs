@@ -1,10 +1,12 @@
 //! MurmurHash3 x86_32. No crate has the commons-codec variant, and the standard one comes with it.
 
+#[inline]
 pub(super) fn standard(bytes: &[u8]) -> u32 {
     murmur3(bytes, 0, u32::from)
 }
 
 /// commons-codec's `MurmurHash3.hash32(byte[])`, which sign-extends the last one to three bytes.
+#[inline]
 pub(super) fn commons(bytes: &[u8]) -> u32 {
     murmur3(bytes, 104_729, |byte| byte as i8 as u32)
 }

@@ -2,11 +2,11 @@
 
 use std::{fmt, sync::Arc};
 
-use super::{Key, Layout};
-use crate::{
-    hashers,
-    hashers::{Builtin, Hasher},
+use super::{
+    error::SchemeError,
+    layout::{Key, Layout},
 };
+use crate::hashers::{self, Builtin, Hasher};
 
 /// The version of the key format that this release writes.
 pub const FORMAT_VERSION: u32 = 1;
@@ -44,6 +44,13 @@ impl Scheme {
         Self { id_fields, ..Self::default() }
     }
 
+    /// The scheme with any one or two fields as the key's, for reading a key that others wrote.
+    pub(crate) fn with_key_fields(self, first: String, second: Option<String>) -> Self {
+        let layout = if second.is_some() { Layout::Pair } else { Layout::Single };
+        Self { layout, key_fields: [first, second.unwrap_or_default()], ..self }
+    }
+
+    #[cfg(feature = "cluster")]
     pub(crate) fn hash_bits(&self) -> u32 {
         self.hash_bits
     }
@@ -80,6 +87,21 @@ impl Scheme {
     /// through [`composite_identity`](super::composite_identity).
     pub fn key(&self, identity: &str) -> Key {
         self.key_of_hash(self.hasher.hash(identity))
+    }
+
+    /// The key of each identity, in order. With the default hasher this takes about half the time
+    /// of calling [`key`](Self::key) for each.
+    ///
+    /// ```
+    /// let scheme = tiebreak::Scheme::default();
+    /// assert_eq!(scheme.keys(&["a", "b"]), [scheme.key("a"), scheme.key("b")]);
+    /// ```
+    pub fn keys<S: AsRef<str>>(&self, identities: &[S]) -> Vec<Key> {
+        let mut keys = Vec::with_capacity(identities.len());
+        hashers::in_batches(&*self.hasher, identities.iter().map(S::as_ref), |hashes| {
+            keys.extend(hashes.iter().map(|&hash| self.key_of_hash(hash)));
+        });
+        keys
     }
 
     #[inline]
@@ -182,37 +204,4 @@ impl SchemeBuilder {
         }
         Ok(scheme)
     }
-}
-
-/// Choices that make no usable [`Scheme`].
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum SchemeError {
-    /// The hasher's values depend on the platform.
-    #[error("{0} differs by platform, so it cannot be stored as a key; use sha256")]
-    NotPortable(String),
-    /// [`Layout::Pair`] was asked of a hash with fewer than 128 bits.
-    #[error(
-        "the pair layout needs a 128-bit hash, and {hasher} has {bits} bits; use sha256, or --key single to match keys that already exist"
-    )]
-    TooNarrow {
-        /// The hasher's name.
-        hasher: String,
-        /// Its width.
-        bits: u32,
-    },
-    /// The key's field is not a plain top-level name.
-    #[error(
-        "{0:?} cannot name the key's field; give --field a top-level name, with no dot and no space around it"
-    )]
-    KeyFieldName(String),
-    /// An id field has no name.
-    #[error("an id field's name is empty; give --id the name of a field")]
-    EmptyIdField,
-    /// The key would be written over the id.
-    #[error("the key would overwrite the id field {0:?}; choose another --field")]
-    KeyOverwritesId(String),
-    /// A layout name other than `pair` or `single`.
-    #[error("no key layout is named {0:?}; choose pair or single")]
-    UnknownLayout(String),
 }

@@ -15,6 +15,7 @@ mod load_copies;
 mod load_faults;
 mod load_types;
 mod repair;
+mod report;
 mod rollover;
 mod support;
 mod tls;

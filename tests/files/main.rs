@@ -18,5 +18,6 @@ mod report;
 mod saved_files;
 mod spill;
 mod stamp;
+mod stored_keys;
 mod support;
 mod vectors;

@@ -4,8 +4,11 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::json;
 use tiebreak::{
-    Analyser, Builtin, Hasher,
-    analyser::chance::{expected_collisions, odds_of_any_collision, p_value},
+    Analyser, Builtin, Enricher, Hasher, Layout, Scheme,
+    analyser::{
+        Limits,
+        chance::{expected_collisions, odds_of_any_collision, p_value},
+    },
 };
 
 use crate::support::{Folder, Run, row};
@@ -33,7 +36,16 @@ impl Hasher for Narrow {
 #[test]
 fn every_figure_agrees_with_a_plain_hash_map() {
     let mut random = fastrand::Rng::with_seed(1);
-    for (count, bits) in [(1, 8), (300, 4), (40_000, 16), (100_000, 24)] {
+    // With few bits some hashes are very common, and with little memory the tables overflow.
+    for (count, bits, memory) in [
+        (1, 8, None),
+        (300, 4, None),
+        (40_000, 16, None),
+        (100_000, 24, None),
+        (60_000, 3, None),
+        (60_000, 9, Some(1)),
+        (20_000, 15, Some(1)),
+    ] {
         let ids: Vec<String> = (0..count).map(|_| random.u32(..2 * count).to_string()).collect();
         let (mut seen, mut groups, mut so_far) = (HashSet::new(), HashMap::new(), vec![0]);
         for id in ids.iter().filter(|&id| seen.insert(id)) {
@@ -45,7 +57,8 @@ fn every_figure_agrees_with_a_plain_hash_map() {
             *sizes.entry(group.len() as u64).or_insert(0) += 1;
         }
 
-        let report = Analyser::default().hasher(Narrow(bits)).analyse_ids(&ids).unwrap();
+        let analyser = Analyser::default().limits(Limits::default().memory(memory));
+        let report = analyser.hasher(Narrow(bits)).analyse_ids(&ids).unwrap();
         let row = &report.hashers[0];
         assert_eq!(report.distinct_ids, seen.len() as u64);
         assert_eq!(report.repeats, (ids.len() - seen.len()) as u64);
@@ -62,6 +75,37 @@ fn every_figure_agrees_with_a_plain_hash_map() {
             assert!(group.ids.iter().map(|one| &one.id).eq(members.iter().take(4)));
         }
     }
+}
+
+/// A hasher that only works in batches.
+struct Batched;
+
+impl Hasher for Batched {
+    fn name(&self) -> &str {
+        "batched"
+    }
+    fn bits(&self) -> u32 {
+        8
+    }
+    fn hash(&self, _: &str) -> u128 {
+        panic!("an id was hashed alone")
+    }
+    fn hash_batch(&self, ids: &[&str], hashes: &mut [u128]) {
+        assert_eq!(ids.len(), hashes.len());
+        hashes.iter_mut().zip(ids).for_each(|(hash, id)| *hash = id.len() as u128);
+    }
+}
+
+#[test]
+fn the_analyser_and_the_enricher_hash_in_batches() {
+    let analyser = Analyser::default().hasher(Batched).hasher(Batched);
+    let report = analyser.analyse_ids(["a", "b", "cc"]).unwrap();
+    assert_eq!([report.hashers[0].collisions, report.hashers[1].collisions], [1, 1]);
+
+    let scheme = Scheme::builder().hasher(Batched).layout(Layout::Single).build().unwrap();
+    let mut output = Vec::new();
+    Enricher::new(scheme).stamp_stream(&b"{\"id\":\"abc\"}\n"[..], &mut output).unwrap();
+    assert_eq!(output, b"{\"id\":\"abc\",\"tiebreak\":3}\n");
 }
 
 /// The answers are from Python's `decimal` module, at 120 digits.

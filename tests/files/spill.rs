@@ -52,6 +52,13 @@ fn the_check_of_stamp_does_not_depend_on_its_memory() {
 }
 
 #[test]
+fn nothing_goes_to_disk_while_there_is_memory() {
+    let pipeline =
+        r#""$0" generate url --count 1500000 | "$0" report --hash xxh32 --temp-dir absent"#;
+    assert!(Folder::new().shell(pipeline).succeeds().text().contains("1,500,000 distinct ids"));
+}
+
+#[test]
 fn a_temporary_file_that_fails_is_a_clear_error() {
     let folder = skewed();
     let advice = ["cannot use a temporary file in", "--temp-dir", "--memory"];

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use tiebreak::{
-    Builtin, Enricher, Hasher, Layout, Scheme, SchemeError, input::RecordError, key::IdError,
+    Builtin, Enricher, Hasher, Key, Layout, Scheme, SchemeError, input::RecordError, key::IdError,
 };
 
 use crate::support::{Folder, key, stamp};
@@ -44,6 +44,42 @@ fn the_fast_paths_agree_with_the_crates_at_every_length() {
         assert_eq!(Builtin::Murmur3_32.hash(id) as u32, murmur);
         let step = |hash: u32, unit| hash.wrapping_mul(31).wrapping_add(u32::from(unit));
         assert_eq!(Builtin::Java.hash(id) as u32, id.encode_utf16().fold(0, step));
+    }
+}
+
+#[test]
+fn a_batch_gives_the_hashes_of_its_ids() {
+    let text: String = "aé東-0😀".chars().cycle().take(120).collect();
+    let ids: Vec<&str> = (0..text.len()).filter_map(|end| text.get(..end)).collect();
+    for hasher in Builtin::ALL {
+        for ids in [&ids[..0], &ids[..1], &ids[..33], &ids[..]] {
+            let mut hashes = vec![u128::MAX; ids.len()];
+            hasher.hash_batch(ids, &mut hashes);
+            assert!(hashes.into_iter().eq(ids.iter().map(|id| hasher.hash(id))), "{hasher}");
+        }
+    }
+    for ids in [&ids[..64], &ids[..]] {
+        let keys = Scheme::default().keys(ids);
+        assert!(keys.iter().map(|key| key.values().to_vec()).eq(ids.iter().map(|id| key(id))));
+    }
+}
+
+/// The values are from `fxhash::hash64`, version 0.2.1.
+#[test]
+#[cfg(target_endian = "little")]
+fn fx_is_the_hash_of_the_fxhash_crate() {
+    let hashes = ["order-1", "Zürich 12345678901", "abcd"].map(|id| Builtin::Fx.display(id));
+    assert_eq!(hashes, ["e8c8de29bd548533", "f9275480babff2e1", "65fab557a3117e21"]);
+}
+
+#[test]
+fn a_key_is_written_and_read_as_its_values() {
+    let scheme = Scheme::builder().hasher(Builtin::Java).layout(Layout::Single).build().unwrap();
+    let single = scheme.key("order-1");
+    assert_eq!((single.to_string(), json!(single)), ("-1207111310".into(), json!([-1207111310])));
+    assert_eq!(serde_json::from_str::<Key>("[-1207111310]").unwrap(), single);
+    for wrong in ["[]", "[1,2,3]", "[-1,2]", "[4503599627370496]", "[1,4503599627370496]", "7"] {
+        assert!(serde_json::from_str::<Key>(wrong).is_err(), "{wrong}");
     }
 }
 

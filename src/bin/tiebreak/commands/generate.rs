@@ -1,3 +1,5 @@
+//! `tiebreak generate`: prints seeded ids or documents.
+
 use std::io;
 
 use anyhow::{bail, ensure};
@@ -64,13 +66,12 @@ fn id_shape_names() -> impl Iterator<Item = &'static str> {
 }
 
 fn id_shape_parser() -> impl TypedValueParser<Value = IdShape> {
-    PossibleValuesParser::new(id_shape_names())
-        .try_map(|name| IdShape::from_name(&name).ok_or("unknown shape"))
+    PossibleValuesParser::new(id_shape_names()).try_map(|name| name.parse::<IdShape>())
 }
 
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let stdout = io::stdout().lock();
-    let written = match IdShape::from_name(&args.shape) {
+    let written = match args.shape.parse::<IdShape>().ok() {
         None => args.documents.generator(args.seed)?.write(args.count, stdout),
         Some(_) if args.documents != DocumentFlags::default() => bail!(
             "--bytes, --id-shape and --id-last apply to documents; \

@@ -1,3 +1,5 @@
+//! `tiebreak hash`: prints the hashes and the key of ids that are given as arguments.
+
 use anyhow::ensure;
 use serde::Serializer;
 use serde_json::Value;

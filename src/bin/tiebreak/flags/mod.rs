@@ -51,7 +51,10 @@ impl KeyFlags {
             .ids(id_fields)
             .hasher(self.hash.unwrap_or_default())
             .layout(self.key.unwrap_or_default());
-        self.field.iter().fold(builder, |builder, name| builder.field(name)).build()
+        match &self.field {
+            Some(name) => builder.field(name).build(),
+            None => builder.build(),
+        }
     }
 }
 
@@ -59,7 +62,7 @@ impl KeyFlags {
 #[command(next_help_heading = "Memory")]
 pub struct MemoryFlags {
     /// The most memory for comparing ids, such as 512MB; the rest goes to temporary files
-    /// [default: 64 MB plus 24 B an id, up to 2 GB]
+    /// [default: 2GB]
     #[arg(long, value_name = "SIZE")]
     memory: Option<ByteSize>,
 
@@ -93,7 +96,13 @@ pub struct CheckFlags {
 
 impl CheckFlags {
     pub fn check(&self) -> Option<Check> {
+        if self.no_check {
+            return None;
+        }
         let check = Check::default().limits(self.memory.limits());
-        (!self.no_check).then(|| self.examples.into_iter().fold(check, Check::examples))
+        Some(match self.examples {
+            Some(count) => check.examples(count),
+            None => check,
+        })
     }
 }

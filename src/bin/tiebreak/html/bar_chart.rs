@@ -1,6 +1,10 @@
 //! Bars that lie on their sides, each with its figure written out.
 
-use super::{DIAMOND, Element, Scale, element, grid_across, legend, marker, percent, placed};
+use super::{
+    markup::{Element, element},
+    scale::Scale,
+    svg::{DIAMOND, grid_across, legend, line, marker, percent, placed},
+};
 
 const ROW_PIXELS: usize = 26;
 /// Enough for a character of a label, even in a wide font.
@@ -86,7 +90,7 @@ impl BarChart<'_> {
 /// A flagged bar is striped, so that it stands out without colour.
 fn shape(middle: f64, length: f64, is_flagged: bool) -> Element {
     let rectangle = placed("rect", (0.0, middle)).attribute("width", percent(length));
-    let stripes = is_flagged.then(|| super::line((0.0, middle), (length, middle)));
+    let stripes = is_flagged.then(|| line((0.0, middle), (length, middle)));
     element("g")
         .class(if is_flagged { "bar flagged" } else { "bar" })
         .with(rectangle.attribute("height", 14).attribute("transform", "translate(0 -7)"))

@@ -1,6 +1,10 @@
 //! Lines over two axes, told apart by shape as well as by colour.
 
-use super::{DIAMOND, Element, Scale, element, grid_across, legend, line, marker, percent, placed};
+use super::{
+    markup::{Element, element},
+    scale::Scale,
+    svg::{DIAMOND, grid_across, legend, line, marker, percent, placed},
+};
 
 const HEIGHT_PIXELS: f64 = 320.0;
 const LABEL_PIXELS: f64 = 16.0;

@@ -92,6 +92,11 @@ impl IndexSource {
         Ok(Self { client, search, target, types, scheme, window, binding })
     }
 
+    /// The scheme of the index's key, if that is mapped and no other tiebreaker was named.
+    pub fn key_scheme(&self) -> Option<&Scheme> {
+        self.key_field().map(|_| &self.scheme)
+    }
+
     /// Whether the key is mapped, and every match has one now.
     pub fn is_stamped(&self) -> Result<bool> {
         let Some(key) = self.key_field() else { return Ok(false) };

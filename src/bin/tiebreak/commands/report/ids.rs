@@ -14,10 +14,12 @@ use crate::{
     ui::progress::Progress,
 };
 
-/// Runs `job` on the files, or on an export of any other source as it arrives.
+/// Runs `job` on the files, or on an export of any other source as it arrives. Where the id is
+/// `_id`, the export has the documents only if the job `needs_documents`.
 pub fn read<T>(
     opened: &Opened,
     flags: &SourceFlags,
+    needs_documents: bool,
     job: impl FnOnce(Inputs<'_>) -> anyhow::Result<T>,
 ) -> anyhow::Result<T> {
     if let Opened::Files(_) = opened {
@@ -25,7 +27,11 @@ pub fn read<T>(
     }
     let name = flags.input.paths[0].to_string_lossy();
     let is_by_id = flags.id.fields.iter().all(|field| field == "_id");
-    let export = Export::default().lines(if is_by_id { Lines::Ids } else { Lines::Hits });
+    let export = Export::default().lines(if is_by_id && !needs_documents {
+        Lines::Ids
+    } else {
+        Lines::Hits
+    });
     let (reader, mut writer) = io::pipe().context("cannot make a pipe")?;
     thread::scope(|scope| {
         let exporter = scope.spawn(move || {

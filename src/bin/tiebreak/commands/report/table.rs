@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use tiebreak::{
     Report,
-    analyser::Row,
+    analyser::{Collision, GroupSize},
     text::{counted, grouped, quoted},
 };
 
@@ -27,7 +27,15 @@ impl Display for Table<'_> {
             write_columns(f, headings, rows().map(wording::observed))?;
             writeln!(f, "\n{}:", wording::projected_title(report))?;
             write_columns(f, wording::projected_headings(report), rows().map(wording::projected))?;
-            wording::colliding(report).try_for_each(|row| write_groups(f, row))?;
+            for row in wording::colliding(report) {
+                write_groups(f, &name(row), &row.group_sizes, &row.largest_groups)?;
+            }
+        }
+        if let Some(stored) = &report.stored {
+            writeln!(f, "\n{}", wording::stored_key(stored))?;
+            if stored.collisions > 0 {
+                write_groups(f, "stored key", &stored.group_sizes, &stored.largest_groups)?;
+            }
         }
         write!(f, "\n{}", report.advice.text)?;
         self.next_command.map_or(Ok(()), |command| write!(f, "\n\n    {command}"))
@@ -47,20 +55,24 @@ fn write_ids(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
     })
 }
 
-fn write_groups(f: &mut Formatter<'_>, row: &Row) -> fmt::Result {
+fn write_groups(
+    f: &mut Formatter<'_>,
+    name: &str,
+    group_sizes: &[GroupSize],
+    largest_groups: &[Collision],
+) -> fmt::Result {
     const SIZES_SHOWN: usize = 5;
-    let sizes = row
-        .group_sizes
+    let sizes = group_sizes
         .iter()
         .take(SIZES_SHOWN)
         .map(|bar| format!("{} of {}", grouped(bar.groups), grouped(bar.size)));
-    write!(f, "\n{} groups, by size: {}", name(row), sizes.collect::<Vec<_>>().join(", "))?;
-    if let Some([larger @ .., largest]) = row.group_sizes.get(SIZES_SHOWN..) {
+    write!(f, "\n{name} groups, by size: {}", sizes.collect::<Vec<_>>().join(", "))?;
+    if let Some([larger @ .., largest]) = group_sizes.get(SIZES_SHOWN..) {
         let groups = larger.iter().map(|bar| bar.groups).sum::<u64>() + largest.groups;
         write!(f, ", {} larger, up to {}", grouped(groups), grouped(largest.size))?;
     }
     writeln!(f)?;
-    for group in &row.largest_groups {
+    for group in largest_groups {
         writeln!(
             f,
             "  {}",

@@ -2,8 +2,8 @@
 
 use tiebreak::{
     Report,
-    analyser::{Row, Verdict},
-    text::{approximate, counted, grouped},
+    analyser::{Row, StoredKey, Verdict},
+    text::{approximate, counted, grouped, quoted},
 };
 
 pub const OBSERVED_HEADINGS: [&str; 9] = [
@@ -40,6 +40,21 @@ pub fn id_lengths(report: &Report) -> String {
         return format!("Id length: {}", counted(lengths.max, "byte"));
     }
     format!("Id length: {min} to {max} bytes, median {median}, mean {:.1}", lengths.mean)
+}
+
+pub fn stored_key(stored: &StoredKey) -> String {
+    let fields: Vec<String> = stored.fields.iter().map(|field| quoted(field)).collect();
+    let mut text = format!(
+        "Stored key in {}: {} with it, {} without, {}",
+        fields.join(" and "),
+        counted(stored.present, "document"),
+        grouped(stored.missing),
+        counted(stored.collisions, "collision"),
+    );
+    if let (Some(bits), Some(expected)) = (stored.bits, stored.expected) {
+        text += &format!(" (an ideal hash of {bits} bits: {})", approximate(expected));
+    }
+    text
 }
 
 pub fn observed(row: &Row) -> [String; 9] {
@@ -80,13 +95,17 @@ pub fn projected(row: &Row) -> [String; 4] {
 
 /// Why a row is not safe.
 pub fn objection(row: &Row) -> Option<&'static str> {
-    Some(match row {
-        Row { safe: true, .. } => return None,
-        Row { portable: false, .. } => "it differs by platform",
-        Row { verdict: Verdict::WorseThanChance, .. } => "it is worse than chance",
-        Row { collisions: 1.., .. } => "it collides already",
-        _ => "too few bits",
-    })
+    if row.safe {
+        None
+    } else if !row.portable {
+        Some("it differs by platform")
+    } else if row.verdict == Verdict::WorseThanChance {
+        Some("it is worse than chance")
+    } else if row.collisions > 0 {
+        Some("it collides already")
+    } else {
+        Some("too few bits")
+    }
 }
 
 pub fn colliding(report: &Report) -> impl Iterator<Item = &Row> {

@@ -5,6 +5,7 @@
 
 mod cluster;
 pub mod input;
+mod keys;
 mod load;
 mod reading;
 
@@ -21,7 +22,7 @@ pub fn explain(error: &anyhow::Error) -> String {
 /// An error that wraps another transparently hides it from the chain of causes, so the module
 /// for the outer one calls this for the inner one.
 fn advice(error: &(dyn Error + 'static)) -> Option<String> {
-    [cluster::advice, input::advice, load::advice, reading::advice]
+    [cluster::advice, input::advice, keys::advice, load::advice, reading::advice]
         .iter()
         .find_map(|advice| advice(error))
 }

@@ -9,7 +9,7 @@ use tiebreak::{
 use crate::{
     commands::report::wording,
     html,
-    html::{Bar, BarChart, Element, Scale, element, note, paragraph},
+    html::{Bar, BarChart, Element, Scale, element, paragraph},
 };
 
 /// Larger sizes share a bar with all that have the same highest bit.
@@ -23,7 +23,6 @@ pub fn section(report: &Report) -> Element {
             .with(paragraph("No two distinct ids share a hash, so there are no groups."));
     }
     let scale = Scale::of_counts(rows.iter().flat_map(|row| bars(row)).map(|bar| bar.value));
-    let is_rounded = rows.iter().flat_map(|row| &row.group_sizes).any(|bar| bar.size > 2047);
     let charts = rows.iter().map(|row| {
         let groups = counted(row.group_sizes.iter().map(|size| size.groups).sum(), "group");
         let title = &format!("{}: {groups}", wording::name(row));
@@ -35,7 +34,6 @@ pub fn section(report: &Report) -> Element {
              groups point to a pattern in the ids that the hasher does not mix. Each bar counts \
              the groups of one size, on a log scale.",
         ))
-        .with_all(is_rounded.then(|| note("Sizes past 2,047 are accurate to three digits.")))
         .with(
             element("div")
                 .class("cards")

@@ -17,6 +17,9 @@ pub fn section(report: &Report, next_command: Option<&str>) -> Element {
         NextStep::Stamp if default_key.is_some_and(|row| !row.safe) => {
             ("stop", format!("Even the default key is not {}", wording::safe_for(report)))
         }
+        NextStep::Nothing => ("go", "Every document has a key".to_owned()),
+        NextStep::ReplaceKey => ("stop", "The stored key has too few bits".to_owned()),
+        NextStep::RepairKeys => ("stop", "Documents share a stored key".to_owned()),
         NextStep::Stamp => ("go", "Use the default key".to_owned()),
         NextStep::MakeIdsUnique => (
             "stop",
@@ -42,6 +45,9 @@ pub fn section(report: &Report, next_command: Option<&str>) -> Element {
         .class(format!("advice {tone}"))
         .with(element("h2").with(heading))
         .with(paragraph(report.advice.text.as_str()))
+        .with_all(
+            report.stored.as_ref().map(|key| paragraph(format!("{}.", wording::stored_key(key)))),
+        )
         .with_all(most_repeated)
         .with_all(rejected)
         .with_all(command);

@@ -2,16 +2,16 @@
 
 use std::io::{self, Write};
 
-use super::{StampError, splice::Splicer};
+use super::{error::StampError, splice::Splicer};
 use crate::{
     bytes::skip_space,
     input::{Encoding, InputInfo, JsonLayout, RecordKind},
 };
 
-pub(super) struct Joiner<W> {
+pub(super) struct OutputWriter<W> {
     writer: W,
-    first: Option<First>,
-    /// That of the input being read.
+    first: Option<FirstInput>,
+    /// The encoding of the input being read.
     read_as: Encoding,
     /// Whether the next text is the first of its input.
     is_new_input: bool,
@@ -22,16 +22,16 @@ pub(super) struct Joiner<W> {
 }
 
 /// What later inputs must share with the first.
-struct First {
+struct FirstInput {
     name: String,
     form: String,
     columns: Option<Vec<String>>,
-    framing: JsonLayout,
+    layout: JsonLayout,
     line_break: u8,
     encoding: Encoding,
 }
 
-impl<W: Write> Joiner<W> {
+impl<W: Write> OutputWriter<W> {
     pub fn new(writer: W) -> Self {
         Self {
             writer,
@@ -44,27 +44,30 @@ impl<W: Write> Joiner<W> {
         }
     }
 
-    pub fn open(&mut self, form: &InputInfo, splicer: &Splicer) -> Result<(), StampError> {
+    pub fn open(&mut self, input: &InputInfo, splicer: &Splicer) -> Result<(), StampError> {
         self.is_new_input = true;
-        self.read_as = form.storage.encoding;
-        let header = match &form.kind {
+        self.read_as = input.storage.encoding;
+        let header = match &input.kind {
             RecordKind::Table(header) => Some(header),
             _ => None,
         };
-        let this = First {
-            name: form.name.clone(),
-            form: form.kind.name(),
+        let this = FirstInput {
+            name: input.name.clone(),
+            form: input.kind.name(),
             columns: header.map(|header| header.names.clone()),
-            framing: form.kind.layout(),
-            line_break: form.line_break,
-            encoding: form.storage.encoding,
+            layout: input.kind.layout(),
+            line_break: input.line_break,
+            encoding: input.storage.encoding,
         };
         if let Some(first) = &self.first {
-            let difference = match () {
-                () if this.form != first.form => format!("is {}, not {}", this.form, first.form),
-                () if this.columns != first.columns => "has other columns".to_owned(),
-                () if this.line_break != first.line_break => "has other line breaks".to_owned(),
-                () => return Ok(()),
+            let difference = if this.form != first.form {
+                format!("is {}, not {}", this.form, first.form)
+            } else if this.columns != first.columns {
+                "has other columns".to_owned()
+            } else if this.line_break != first.line_break {
+                "has other line breaks".to_owned()
+            } else {
+                return Ok(());
             };
             return Err(StampError::InputsDiffer {
                 first: first.name.clone(),
@@ -74,29 +77,28 @@ impl<W: Write> Joiner<W> {
         }
         self.first = Some(this);
 
-        let mut start = form.preamble.clone();
+        let mut start = input.preamble.clone();
         if let Some(header) = header {
             start.splice(
                 header.text_end..header.text_end,
                 splicer.new_column_names(header.delimiter, header.key_columns),
             );
         }
-        if form.storage.has_byte_order_mark {
+        if input.storage.has_byte_order_mark {
             self.write("\u{feff}".as_bytes())?;
             self.last_byte = None;
         }
         self.write(&start)
     }
 
-    /// Writes stamped records, and flushes so that a trickle of them is not held up.
+    /// Writes stamped records, and flushes so that records from a slow pipe come out at once.
     pub fn records(&mut self, mut text: &[u8]) -> Result<(), StampError> {
-        let Some(First { framing, line_break, .. }) =
-            self.first.as_ref().filter(|_| !text.is_empty())
-        else {
+        let Some(first) = &self.first else { return Ok(()) };
+        let (layout, line_break) = (first.layout, first.line_break);
+        if text.is_empty() {
             return Ok(());
-        };
-        let line_break = *line_break;
-        if *framing == JsonLayout::Array {
+        }
+        if layout == JsonLayout::Array {
             // An element brings the comma before it, unless it was the first of its own array.
             let start = skip_space(text, 0);
             match (self.has_elements, text.get(start) == Some(&b',')) {
