@@ -51,7 +51,8 @@ impl<Batch> ChunkJob<Batch> {
             accepted: 0,
             stopped_at: None,
         };
-        let end = parser.read(chunk, settings, &mut visitor);
+        let skips = worker.skips(input, bytes);
+        let end = if skips { bytes.len() } else { parser.read(chunk, settings, &mut visitor) };
         self.records_end = visitor.stopped_at.unwrap_or(end);
         self.accepted = visitor.accepted;
         worker.finish(batch, &bytes[..self.records_end]);

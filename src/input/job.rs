@@ -25,6 +25,11 @@ pub(crate) trait Worker: Sync {
         true
     }
 
+    /// Whether the job has no use for a chunk's records, which are then not even checked.
+    fn skips(&self, _input: &InputInfo, _chunk: &[u8]) -> bool {
+        false
+    }
+
     /// Adds the record at `span` to the batch, or leaves the batch as it is and says why not.
     fn record(
         &self,

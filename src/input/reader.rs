@@ -122,10 +122,11 @@ impl<'a> ChunkReader<'a> {
             head.extend_from_slice(chunk.bytes());
         }
         head.append(&mut self.carried);
-        (self.carried, self.line, self.gave_first, self.gave_last) =
-            (head, first_line, false, false);
-        let id_fields;
-        (info.kind, id_fields) = objects.conclude();
+        // What was read ahead is given out again, from the first record on.
+        (self.carried, self.line) = (head, first_line);
+        (self.gave_first, self.gave_last) = (false, false);
+        let (kind, id_fields) = objects.conclude();
+        info.kind = kind;
         Ok(id_fields)
     }
 

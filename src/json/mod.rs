@@ -14,6 +14,8 @@ mod members;
 mod scanner;
 mod selector;
 mod tokens;
+#[cfg(feature = "cluster")]
+mod walk;
 
 #[cfg(feature = "cluster")]
 pub(crate) use extended::{is_number, with_plain_values};
@@ -21,6 +23,8 @@ pub(crate) use members::{elements, member, members};
 pub use scanner::MAX_NESTING;
 pub(crate) use scanner::{Expected, Scanner, SyntaxError};
 pub(crate) use selector::{Member, Selector};
+#[cfg(feature = "cluster")]
+pub(crate) use walk::{ValueVisitor, walk};
 
 /// Appends `text` as a JSON string.
 pub(crate) fn push_string(out: &mut Vec<u8>, text: &str) {

@@ -132,6 +132,8 @@ fn an_audit_needs_no_id() {
         ),
         ("a.csv", "n\n1\n1\n2\n"),
         ("a", "Sales, March\n\nm;n;o\na;1;\nb;1;\nc;2;\n"),
+        ("a.csv", "Sales,\n,\nm,n\na,1\nb,1\nc,2\n"),
+        ("a.csv", "sep=,\nm,n\na,1\nb,1\nc,2\n"),
         ("a.csv", ",n\n0,1\n1,1\n2,2\n"),
     ] {
         let audit = Folder::with(name, text)

@@ -227,7 +227,9 @@ fn widest_header(tables: &[Vec<Candidate>]) -> Option<&Candidate> {
     let headers = tables.iter().filter_map(|rows| {
         let width = rows.iter().rfind(|row| !row.is_cut_off).or(rows.last())?.header.names.len();
         header_among(rows, |Candidate { header, .. }| {
-            header.names.len() >= width && filled(&header.names) >= width.saturating_sub(1).min(2)
+            // A title fills only the first cell, which pandas leaves empty.
+            let is_title = width > 1 && filled(&header.names[1..]) == 0;
+            header.names.len() >= width && !is_title
         })
     });
     headers.rev().max_by_key(|row| row.header.names.len())

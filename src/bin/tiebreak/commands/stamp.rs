@@ -1,3 +1,5 @@
+//! `tiebreak stamp`
+
 use std::{
     io::{self, Write},
     path::{Path, PathBuf},

@@ -9,10 +9,11 @@ use tiebreak::{
 use crate::ui::terminal::say;
 
 pub fn repeated_id(repeated: &RepeatedId) -> String {
-    let mut named = None;
-    let places = repeated.locations.iter().map(|place| match named.replace(&place.input) {
-        Some(last) if *last == place.input => format!("line {}", place.line),
-        _ => place.to_string(),
+    // An input is named only where it is not that of the place before.
+    let mut last_input = None;
+    let places = repeated.locations.iter().map(|place| {
+        let is_same_input = last_input.replace(&place.input) == Some(&place.input);
+        if is_same_input { format!("line {}", place.line) } else { place.to_string() }
     });
     format!(
         "{} occurs {} times: {}",

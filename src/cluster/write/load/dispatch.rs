@@ -16,7 +16,7 @@ use super::{
     convert::Converted,
     delivery::{Batch, Delivery, Origin},
     destination::{Destination, Naming},
-    dynamic::SeenFields,
+    dynamic::{FieldKind, SeenFields},
     options::Load,
     outcome::LoadError,
     survey::{Columns, MOST_BAD_BEFORE_ANY_GOOD},
@@ -125,6 +125,21 @@ impl<'a, 'c, 'w> Dispatcher<'a, 'c, 'w> {
         drop(sender);
         // This fails once no batch is left, which is the signal.
         let _ = receiver.recv();
+        Ok(())
+    }
+
+    /// Holds a document back while an earlier one has yet to give one of its fields another type.
+    fn wait_if_mapping_could_race(&mut self, kinds: &[FieldKind]) -> Result<(), LoadError> {
+        if self.seen_fields.knows_all(kinds) {
+            return Ok(());
+        }
+        if self.seen_fields.must_wait(kinds) {
+            self.wait_for_workers()?;
+            let refused = self.delivery.counts.refused.load(Relaxed);
+            self.seen_fields.note_wait(refused > self.refused_at_last_wait);
+            self.refused_at_last_wait = refused;
+        }
+        self.seen_fields.add(kinds);
         Ok(())
     }
 
@@ -255,14 +270,7 @@ impl Sink<Converted> for Dispatcher<'_, '_, '_> {
             if !input.boolean_columns.is_empty() {
                 lower_case_booleans(&mut write.document, &input.boolean_columns);
             }
-            let kinds = &batch.field_kinds[write.field_kinds.clone()];
-            if self.seen_fields.must_wait(kinds) {
-                self.wait_for_workers()?;
-                let refused = self.delivery.counts.refused.load(Relaxed);
-                self.seen_fields.note_wait(refused > self.refused_at_last_wait);
-                self.refused_at_last_wait = refused;
-            }
-            self.seen_fields.add(kinds);
+            self.wait_if_mapping_could_race(&batch.field_kinds[write.field_kinds.clone()])?;
             self.enqueue(write)?;
         }
         batch.field_kinds.clear();

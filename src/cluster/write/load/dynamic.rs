@@ -9,10 +9,7 @@ use std::hash::BuildHasher;
 
 use foldhash::{HashMap, fast::FixedState};
 
-use crate::json;
-
-/// A server refuses deeper fields, unless its limit has been raised.
-const DEEPEST_FIELD: usize = 20;
+use crate::json::{self, ValueVisitor};
 
 /// An index has at most 1,000 fields by default. Documents with far more names than that hold data
 /// in their names, and are not mapped dynamically, so the load stops keeping track.
@@ -20,7 +17,7 @@ const MOST_FIELDS: usize = 100_000;
 const MOST_WAITS: u32 = 2000;
 
 /// The kind of one value in a document.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct FieldKind {
     /// A hash of the dotted path.
     path: u64,
@@ -42,43 +39,46 @@ enum Kind {
 
 /// Appends the kind of each value in a well-formed document.
 pub(super) fn push_field_kinds(kinds: &mut Vec<FieldKind>, document: &[u8]) {
-    push_members(kinds, document, 0, 0);
+    json::walk(document, 0, 0, &mut KindLister(kinds));
 }
 
-fn push_members(kinds: &mut Vec<FieldKind>, object: &[u8], parent: u64, depth: usize) {
-    let step = |path, name: &str| FixedState::default().hash_one((path, name));
-    for (name, value) in json::members(object, 0) {
-        // A dot in a name stands for an object.
-        let (mut path, mut rest) = (parent, &*name);
-        while let Some((outer, inner)) = rest.split_once('.') {
-            (path, rest) = (step(path, outer), inner);
-            kinds.push(FieldKind { path, kind: Kind::Object });
+struct KindLister<'a>(&'a mut Vec<FieldKind>);
+
+impl ValueVisitor for KindLister<'_> {
+    type Path = u64;
+
+    /// A dot in a name stands for an object.
+    fn member(&mut self, mut path: u64, name: &[u8]) -> u64 {
+        for (number, step) in name.split(|&byte| byte == b'.').enumerate() {
+            if number > 0 {
+                self.object(path);
+            }
+            path = FixedState::default().hash_one((path, step));
         }
-        push_value(kinds, &object[value], step(path, rest), depth + 1);
+        path
     }
-}
 
-fn push_value(kinds: &mut Vec<FieldKind>, value: &[u8], path: u64, depth: usize) {
-    const DIGITS_THAT_FIT: usize = 18;
-    let uncertain = || Kind::Uncertain(FixedState::default().hash_one(value));
-    let kind = match value {
-        _ if depth > DEEPEST_FIELD => return,
-        [b'n', ..] => return,
-        [b'[', ..] => {
-            json::elements(value).for_each(|element| push_value(kinds, element, path, depth + 1));
-            return;
+    fn object(&mut self, path: u64) {
+        self.0.push(FieldKind { path, kind: Kind::Object });
+    }
+
+    fn scalar(&mut self, path: u64, value: &[u8]) {
+        const DIGITS_THAT_FIT: usize = 18;
+        let uncertain = || Kind::Uncertain(FixedState::default().hash_one(value));
+        let kind = match value {
+            [b'n', ..] => return,
+            [b't' | b'f', ..] => Kind::Boolean,
+            [b'"', text @ ..] if starts_like_a_date(text) => uncertain(),
+            [b'"', ..] => Kind::Text,
+            _ if value.iter().any(|byte| matches!(byte, b'.' | b'e' | b'E')) => Kind::Fraction,
+            _ if value.len() > DIGITS_THAT_FIT => uncertain(),
+            _ => Kind::Integer,
+        };
+        // The elements of an array are mostly of one kind, and one entry does for them all.
+        let field = FieldKind { path, kind };
+        if self.0.last() != Some(&field) {
+            self.0.push(field);
         }
-        [b'{', ..] => Kind::Object,
-        [b't' | b'f', ..] => Kind::Boolean,
-        [b'"', text @ ..] if starts_like_a_date(text) => uncertain(),
-        [b'"', ..] => Kind::Text,
-        _ if value.iter().any(|byte| matches!(byte, b'.' | b'e' | b'E')) => Kind::Fraction,
-        _ if value.len() > DIGITS_THAT_FIT => uncertain(),
-        _ => Kind::Integer,
-    };
-    kinds.push(FieldKind { path, kind });
-    if kind == Kind::Object {
-        push_members(kinds, value, path, depth);
     }
 }
 
@@ -96,6 +96,15 @@ pub(super) struct SeenFields {
 }
 
 impl SeenFields {
+    /// Whether all of a document's fields are mapped, or have its kinds as their first. This is
+    /// the usual case, in which there is nothing to do.
+    pub fn knows_all(&self, kinds: &[FieldKind]) -> bool {
+        kinds.iter().all(|field| {
+            let first = self.first_kinds.get(&field.path);
+            first.is_some_and(|first| first.is_none_or(|first| first == field.kind))
+        })
+    }
+
     /// Whether a document has to wait for the earlier ones.
     pub fn must_wait(&self, kinds: &[FieldKind]) -> bool {
         let differs = |field: &FieldKind| matches!(self.first_kinds.get(&field.path), Some(Some(first)) if *first != field.kind);

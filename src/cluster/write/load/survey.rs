@@ -12,7 +12,7 @@ use foldhash::HashMap;
 
 use super::{columns::ColumnType, options::Load, outcome::LoadError};
 use crate::input::{
-    ColumnRole, Document, Event, InputError, InputErrorKind, InputInfo, Inputs, Record,
+    ColumnRole, Document, Event, InputError, InputErrorKind, InputInfo, Inputs, JsonLayout, Record,
     RecordError, RecordKind, Sink, Worker,
 };
 
@@ -79,6 +79,13 @@ struct Surveyed {
 impl Worker for CellReader {
     type Batch = Surveyed;
     const ASSUMES_LISTS: bool = false;
+
+    /// In JSON lines and in lists no bad record can stop a load, so only the encoding matters.
+    fn skips(&self, input: &InputInfo, chunk: &[u8]) -> bool {
+        !matches!(input.kind, RecordKind::Table(_))
+            && input.kind.layout() == JsonLayout::Lines
+            && simdutf8::basic::from_utf8(chunk).is_ok()
+    }
 
     fn record(
         &self,
