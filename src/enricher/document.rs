@@ -147,7 +147,8 @@ impl Enricher {
         self.spliced(document, &read.object, read.identity(&mut joined)?)
     }
 
-    fn spliced(
+    /// Stamps a document that has been checked already, in which the parser found `object`.
+    pub(crate) fn spliced(
         &self,
         document: &[u8],
         object: &Object,

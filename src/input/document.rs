@@ -23,6 +23,8 @@ pub(crate) struct Metadata {
     pub action: Action,
     /// The record's own `_id`. It need not be the identity that the key is made from.
     pub id: Option<String>,
+    /// Whether the document holds another `_id` than the hit or the action around it.
+    pub has_second_id: bool,
     pub index: Option<String>,
     pub routing: Option<String>,
     /// The version and the other parameters of a bulk action, as JSON members that each follow
@@ -100,6 +102,22 @@ impl<'a> Document<'a> {
             (Body::Row(..) | Body::AfterId(_), _) => b"{}",
         };
         Ok(self.record.input.storage.encoding.plain_bytes(text))
+    }
+
+    /// What the parser found in the text that [`json`](Self::json) gives, where that is one
+    /// document exactly as it stands in the input.
+    #[cfg(feature = "cluster")]
+    pub fn parsed_object(&self) -> Option<super::record::Object> {
+        let Body::Objects([object]) = self.record.body else { return None };
+        if self.action() == Action::Update || self.record.input.storage.encoding.is_annotated() {
+            return None;
+        }
+        let (start, mut own) = (object.range.start, object.clone());
+        own.range = 0..object.range.len();
+        for key in own.keys.iter_mut().filter(|key| key.count > 0) {
+            (key.start, key.end) = (key.start - start, key.end - start);
+        }
+        Some(own)
     }
 
     /// Whether the record has something in the key's first field.
@@ -195,6 +213,7 @@ impl Metadata {
                 let bad = |cause| RecordError::BadId { field: name.to_owned(), cause };
                 self.id = Some(text.map_err(bad)?);
             }
+            "_id" => self.has_second_id |= self.id != text.ok(),
             "_index" if self.index.is_none() => self.index = text.ok(),
             "_routing" if self.routing.is_none() && value != "\"\"" => {
                 self.routing = Some(text.map_err(|_| RecordError::BadRouting)?);

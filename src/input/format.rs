@@ -1,9 +1,11 @@
 //! The formats that a caller can name.
 
-use std::{fmt, str::FromStr};
-
 /// A format to read inputs as, where it is not to be detected.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::IntoStaticStr,
+)]
+#[strum(serialize_all = "lowercase")]
+#[strum(parse_err_ty = UnknownName, parse_err_fn = unknown_format)]
 #[non_exhaustive]
 pub enum Format {
     /// One document a line.
@@ -27,23 +29,9 @@ impl Format {
     pub const ALL: [Self; 7] =
         [Self::Ndjson, Self::Json, Self::Bulk, Self::Export, Self::Csv, Self::Tsv, Self::Ids];
 
-    /// Its name, which [`FromStr`] takes.
-    pub const fn as_str(self) -> &'static str {
-        match self {
-            Self::Ndjson => "ndjson",
-            Self::Json => "json",
-            Self::Bulk => "bulk",
-            Self::Export => "export",
-            Self::Csv => "csv",
-            Self::Tsv => "tsv",
-            Self::Ids => "ids",
-        }
-    }
-}
-
-impl fmt::Display for Format {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
+    /// Its name, in lower case, from which it also parses.
+    pub fn as_str(self) -> &'static str {
+        self.into()
     }
 }
 
@@ -62,11 +50,6 @@ impl UnknownName {
     }
 }
 
-impl FromStr for Format {
-    type Err = UnknownName;
-
-    fn from_str(name: &str) -> Result<Self, UnknownName> {
-        let known = Self::ALL.into_iter().find(|format| format.as_str() == name);
-        known.ok_or_else(|| UnknownName::new("format", name, &Self::ALL.map(Self::as_str)))
-    }
+fn unknown_format(name: &str) -> UnknownName {
+    UnknownName::new("format", name, &Format::ALL.map(Format::as_str))
 }

@@ -156,6 +156,13 @@ fn a_record_keeps_its_own_id_and_gets_the_key_of_the_id_field() {
         load(&site.url(), &inputs[0].replace("A1", "B1"), &[]).ends(2, "a second copy");
         load(&site.url(), r#"{"sku":"s1"}"#, &[]).ends(2, "a second copy");
 
+        load(
+            &site.url(),
+            &format!("{}\n{}", inputs[0], inputs[0].replace("\"sku", "\"_id\":2,\"sku")),
+            &[],
+        )
+        .ends(1, "a second _id");
+
         let by_id = format!("{}-by-id", site.url());
         load(&by_id, r#"{"_id":"x"}"#, &[]).succeeds();
         load(&by_id, inputs[0], &["--id", "sku"]).ends(2, "its keys are made with");

@@ -50,6 +50,9 @@ fn a_saved_search_reply_is_read_as_its_hits() {
     }
     let text = Template(reply).input();
     assert_eq!(export("a.json", &text, &[])[1], json!({"_id": "b", "_source": {"n": 2}}));
+    let page = Folder::with("a.json", &text).run(&["page", "a.json", "--sort", "n"]).succeeds();
+    assert_eq!(export("page.json", page.stdout, &[]), export("a.json", &text, &[]));
+    Template("{\"hits\":[{\"_id\":2}],\"id\":1«1»}\n").holds("a.json", &[]);
     stamp("a.json", &text[..text.len() - 3], &[]).ends(2, &["cut short"]);
     stamp("a.json", text.repeat(2), &[]).ends(2, &["nothing more"]);
     Template("{\"id\":1,\"hits\":{\"hits\":[]}«1»}\n").holds("a.json", &[]);

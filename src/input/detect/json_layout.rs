@@ -50,9 +50,15 @@ pub(super) fn detect(head: Head<'_>, may_be_reply: bool) -> Option<Detected> {
     Some(documents(if is_concatenated { JsonLayout::Concatenated } else { JsonLayout::Lines }, 0))
 }
 
-/// The offset after the `[` of `hits.hits`, if the text starts as a search reply does.
+/// The offset after the `[` of the hits, if the text starts as a search reply does, or as a page
+/// that this crate has printed.
 fn start_of_hits(bytes: &[u8]) -> Option<usize> {
     let outer = value_of_hits(bytes, skip_space(bytes, 0), &BEFORE_HITS)?;
+    if bytes.get(outer) == Some(&b'[') {
+        // A document may have an array of that name too, so a hit has to follow.
+        let has = |name| json::member(bytes, outer + 1, name).is_some();
+        return (has("_id") && has("_source")).then_some(outer + 1);
+    }
     let inner = value_of_hits(bytes, outer, &["total", "max_score"])?;
     (bytes.get(inner) == Some(&b'[')).then_some(inner + 1)
 }

@@ -127,10 +127,7 @@ impl<'i> JsonRecords<'i> {
 
     /// Checks the text after the `]` at `close`. There is none, or else the rest of a search reply.
     fn check_after_array(&self, bytes: &[u8], close: usize) -> Result<(), SyntaxError> {
-        let opening: &[u8] = match self.input.kind {
-            RecordKind::SearchReply => br#"{"hits":{"hits":["#,
-            _ => b"[",
-        };
+        let opening = self.input.preamble.trim_ascii_start();
         let text = [opening, &bytes[close..]].concat();
         let in_chunk = |at: usize| at - opening.len() + close;
         let scanned = Scanner::new(&text, true).skip(0);

@@ -45,6 +45,11 @@ impl<'a> Converter<'a> {
         field_kinds: &mut Vec<FieldKind>,
     ) -> Result<Write, RecordError> {
         let (metadata, json) = (document.metadata()?, document.json()?);
+        if metadata.has_second_id {
+            let reason =
+                "its document holds a second _id, which would be lost; remove or rename it";
+            return Err(RecordError::Refused(reason.to_owned()));
+        }
         let identity = document.record.id.unwrap_or_default();
         let id_source = match &metadata.id {
             None => IdSource::Identity,
@@ -69,10 +74,15 @@ impl<'a> Converter<'a> {
             if let Some(routing) = self.routing_in(source)? {
                 write.routing = Some(routing);
             }
-            let source = without_metadata(source);
-            let source = json::with_plain_values(&source);
-            push_field_kinds(field_kinds, &source);
-            let stamped = self.enricher.stamp_json_with_id(&source, identity)?;
+            let stored = without_metadata(source);
+            let plain = json::with_plain_values(&stored);
+            push_field_kinds(field_kinds, &plain);
+            // Most documents are unchanged, and need not be parsed a second time.
+            let is_unchanged = std::ptr::eq(source, &*plain);
+            let stamped = match document.parsed_object().filter(|_| is_unchanged) {
+                Some(object) => self.enricher.spliced(source, &object, identity)?.0,
+                None => self.enricher.stamp_json_with_id(&plain, identity)?,
+            };
             if part.start == 0 {
                 write.document = stamped;
             } else {
