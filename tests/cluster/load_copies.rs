@@ -1,5 +1,7 @@
 //! `load` never adds a second copy of a document, and notices when its index changes.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use serde_json::{Value, json};
 
 use crate::support::{
@@ -136,6 +138,23 @@ fn an_index_that_is_deleted_or_replaced_during_a_load_is_noticed() {
                 .ends(2, "the index may no longer have");
         });
     }
+}
+
+#[test]
+fn a_cluster_that_is_starting_is_not_taken_for_a_deleted_index() {
+    each_server(|site| {
+        let (server, has_lied) = (site.server.clone(), AtomicBool::new(false));
+        let proxy = Proxy::start(move |call| {
+            let is_check = call.method == "GET" && call.path.contains("filter_path");
+            if is_check && !has_lied.swap(true, Relaxed) {
+                let missing = json!({"error": {"type": "index_not_found_exception"}});
+                return Answer::Reply(404, missing.to_string());
+            }
+            call.forward(&server)
+        });
+        load(&proxy.to(&site.name), &numbered(5), &[]).ends(0, "5 indexed");
+        assert!(proxy.calls().iter().any(|call| call.text().contains("match_none")));
+    });
 }
 
 #[test]

@@ -6,6 +6,8 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::json;
+
 use super::{Index, Target};
 use crate::cluster::{Client, Error, Result};
 
@@ -36,7 +38,15 @@ impl IndexUuids {
     /// longer behind the name. Otherwise it gives the indices that have joined them, as one does at
     /// a rollover. It costs one small request.
     pub fn check(&self, client: &Client) -> Result<Vec<String>> {
-        match Target::without_mappings(client, &self.name) {
+        let mut now = Target::without_mappings(client, &self.name);
+        // A cluster that is starting can report an index as missing. It fails a search with an error
+        // that is tried again, so a search tells the two cases apart.
+        if matches!(now, Err(Error::NoSuchIndex(_)))
+            && client.count(&self.name, &json!({"match_none": {}})).is_ok()
+        {
+            now = Target::without_mappings(client, &self.name);
+        }
+        match now {
             Ok(now) => self.compare(&now),
             Err(Error::NoSuchIndex(name)) => Err(changed(&name, "was deleted".to_owned())),
             Err(error) => Err(error),
