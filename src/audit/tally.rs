@@ -6,30 +6,48 @@ use serde_json::value::RawValue;
 
 use super::{Audit, TieGroup};
 
-pub(crate) struct Tally {
+pub(crate) struct Tally<'a> {
     audit: Audit,
     page: u64,
     /// How many more documents this page takes.
-    room: u64,
+    places_left: u64,
     most_examples: usize,
+    observer: &'a (dyn Fn(u64) + Send + Sync),
     /// The worst first, and of equals the earliest.
     examples: BTreeMap<(Reverse<[u64; 2]>, u64), TieGroup>,
 }
 
-impl Tally {
-    pub(super) fn new(size: u64, most_examples: usize) -> Self {
+impl<'a> Tally<'a> {
+    pub(super) fn new(
+        size: u64,
+        most_examples: usize,
+        observer: &'a (dyn Fn(u64) + Send + Sync),
+    ) -> Self {
         let audit = Audit { size, ..Audit::default() };
-        Self { audit, page: 1, room: size, most_examples, examples: BTreeMap::new() }
+        Self {
+            audit,
+            page: 1,
+            places_left: size,
+            most_examples,
+            observer,
+            examples: BTreeMap::new(),
+        }
+    }
+
+    /// Tells the auditor's observer of this many more documents.
+    #[cfg_attr(not(any(feature = "cluster", feature = "mongodb")), expect(dead_code))]
+    pub fn report_progress(&self, documents: u64) {
+        (self.observer)(documents);
     }
 
     /// Takes the next group in sort order. `values` gives their JSON array.
     pub fn add(&mut self, documents: u64, values: impl FnOnce() -> String) {
-        let (lost, page) = (documents.saturating_sub(self.room), self.page);
-        self.room = self.room.saturating_sub(documents);
-        if self.room == 0 {
-            (self.page, self.room) = (page + 1, self.audit.size);
+        let (lost, page) = (documents.saturating_sub(self.places_left), self.page);
+        self.places_left = self.places_left.saturating_sub(documents);
+        if self.places_left == 0 {
+            (self.page, self.places_left) = (page + 1, self.audit.size);
         }
-        self.audit.documents += documents;
+        self.audit.documents = self.audit.documents.saturating_add(documents);
         if documents < 2 {
             return;
         }
@@ -49,7 +67,7 @@ impl Tally {
         self.examples.insert(rank, TieGroup { values, documents, lost, page });
     }
 
-    pub fn finish(self) -> Audit {
+    pub(super) fn finish(self) -> Audit {
         let examples = self.examples.into_values().collect();
         Audit { safe: self.audit.tie_groups == 0, examples, ..self.audit }
     }

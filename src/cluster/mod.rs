@@ -18,7 +18,7 @@ pub use connection::{
 pub use error::{Error, NetworkFailure, Result, ServerError};
 pub use index::recorded_scheme;
 pub use read::{
-    audit::{IndexAudit, IndexKeys, Tiebreaker},
+    audit::{Cause, IndexAudit, IndexKeys, Replay, Tiebreaker, Warning},
     bench,
     export::{IndexExport, Part, Strategy},
     source::IndexSource,

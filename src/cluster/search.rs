@@ -1,84 +1,40 @@
 //! Searches and counts whose answers are whole, or errors.
 
-use std::borrow::Cow;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
-use serde::Deserialize;
-use serde_json::{Value, json, value::RawValue};
+use super::{Client, Error, Reply, Request, Result};
+use crate::{
+    paging,
+    search::{
+        plan,
+        reply::{SearchReply, Shards, shortfall},
+        transport::block_on,
+    },
+};
 
-use super::{Client, Product, Reply, Request, Result};
-use crate::search::reply::{Shards, shortfall};
+impl Reply {
+    /// Reads the complete reply to a search or a scroll.
+    pub(super) fn search(&self) -> Result<SearchReply<'_>> {
+        SearchReply::parse(self.bytes()).map_err(|error| self.fault(error))
+    }
 
-/// The reply to a search or a scroll.
-#[derive(Deserialize)]
-pub(super) struct Page<'a> {
-    #[serde(rename = "_scroll_id")]
-    pub scroll_id: Option<String>,
-    #[serde(borrow)]
-    hits: Hits<'a>,
-    #[serde(default)]
-    pub aggregations: Value,
-    #[serde(rename = "_shards")]
-    shards: Shards,
-    #[serde(rename = "_clusters")]
-    clusters: Option<Shards>,
-    #[serde(default)]
-    timed_out: bool,
-}
-
-#[derive(Deserialize)]
-struct Hits<'a> {
-    #[serde(borrow)]
-    hits: Vec<Hit<'a>>,
-}
-
-#[derive(Deserialize)]
-pub(super) struct Hit<'a> {
-    #[serde(rename = "_index", borrow)]
-    pub index: Cow<'a, str>,
-    #[serde(rename = "_id", borrow)]
-    pub id: Cow<'a, str>,
-    #[serde(rename = "_routing")]
-    pub routing: Option<String>,
-    #[serde(rename = "_version")]
-    pub version: Option<u64>,
-    #[serde(rename = "_seq_no")]
-    pub seq_no: Option<u64>,
-    #[serde(rename = "_primary_term")]
-    pub primary_term: Option<u64>,
-    /// As it is stored, unless the request had a `filter_path`, which rewrites it.
-    #[serde(rename = "_source", borrow)]
-    source: Option<&'a RawValue>,
-    #[serde(default)]
-    pub sort: Vec<Value>,
-}
-
-impl<'a> Hit<'a> {
-    pub fn source(&self) -> Option<&'a str> {
-        self.source.map(RawValue::get)
+    /// What the reader of search replies found wrong with this one.
+    pub(super) fn fault(&self, error: paging::Error) -> Error {
+        match error {
+            paging::Error::Incomplete(reason) => self.partial(reason),
+            paging::Error::Expired => self.partial("a shard has lost its search context"),
+            paging::Error::BadDocument(reason) => Error::BadDocument(reason),
+            paging::Error::BadReply(reason) => self.nonsense(reason),
+            other => self.nonsense(other),
+        }
     }
 }
 
-impl<'a> Page<'a> {
-    pub fn of(reply: &'a Reply) -> Result<Self> {
-        let page: Self = reply.json()?;
-        page.check(reply).map(|()| page)
-    }
-
-    fn check(&self, reply: &Reply) -> Result<()> {
-        check_whole(reply, shortfall(&self.shards, self.clusters.as_ref(), self.timed_out))
-    }
-
-    pub fn hits(&self) -> &[Hit<'a>] {
-        &self.hits.hits
-    }
-}
-
-fn check_whole(reply: &Reply, shortfall: Option<String>) -> Result<()> {
-    shortfall.map_or(Ok(()), |shortfall| Err(reply.partial(shortfall)))
-}
-
-pub(super) fn search_request(index: &str, body: &Value) -> Request {
-    Request::post(&[index, "_search"]).parameter("allow_partial_search_results", false).json(body)
+pub(super) fn search_request(index: &str, body: &impl Serialize) -> Request {
+    Request::post(&[index, "_search"])
+        .parameter("allow_partial_search_results", false)
+        .serialized(body)
 }
 
 impl Client {
@@ -87,9 +43,9 @@ impl Client {
         &self,
         index: &str,
         body: &Value,
-        read: impl Fn(Page<'_>) -> Result<T>,
+        read: impl Fn(SearchReply<'_>) -> Result<T>,
     ) -> Result<T> {
-        self.send_and(&search_request(index, body), |reply| read(Page::of(&reply)?))
+        self.send_and(&search_request(index, body), |reply| read(reply.search()?))
     }
 
     /// The number of matches, as of the last refresh.
@@ -106,7 +62,10 @@ impl Client {
         let request = Request::post(&[index, "_count"]).json(&json!({"query": query}));
         self.send_and(&request, |reply| {
             let Counted { count, shards, clusters } = reply.json()?;
-            check_whole(&reply, shortfall(&shards, clusters.as_ref(), false)).map(|()| count)
+            match shortfall(&shards, clusters.as_ref(), false) {
+                Some(shortfall) => Err(reply.partial(shortfall)),
+                None => Ok(count),
+            }
         })
     }
 
@@ -137,11 +96,16 @@ impl Client {
     }
 
     /// The `_source` option that gives all of each document.
-    pub(super) fn whole_source(&self) -> Value {
-        if self.server().is_at_least(Product::Elasticsearch, 9, 2) {
-            json!({"exclude_vectors": false})
-        } else {
-            json!(true)
+    pub(super) fn whole_source(&self, index: &str) -> Result<Value> {
+        if let Some(known) = self.whole_source.get() {
+            return Ok(known.clone());
+        }
+        match block_on(plan::whole_source(self, self.server(), index)) {
+            Ok(option) => Ok(self.whole_source.get_or_init(|| option).clone()),
+            Err(paging::Error::Source(error)) if error.is::<Error>() => {
+                Err(*error.downcast().expect("its type was just checked"))
+            }
+            Err(other) => Err(Error::Settings(other.to_string())),
         }
     }
 }
@@ -162,7 +126,12 @@ impl<'a> Scroll<'a> {
         if body["sort"].is_null() {
             body["sort"] = json!(["_doc"]);
         }
-        let first = search_request(index, &body).parameter("scroll", Self::KEEP_ALIVE);
+        Self::of_body(client, index, &body)
+    }
+
+    /// A scroll that sends `body` just as it is.
+    pub fn of_body(client: &'a Client, index: &str, body: &impl Serialize) -> Self {
+        let first = search_request(index, body).parameter("scroll", Self::KEEP_ALIVE);
         Self { client, first: Some(first), id: None }
     }
 
@@ -173,9 +142,10 @@ impl<'a> Scroll<'a> {
             Request::post(&["_search", "scroll"]).json(&body)
         });
         let reply = self.client.send(&request)?;
-        let mut page: Page<'_> = reply.json()?;
+        let mut page =
+            SearchReply::parse_unchecked(reply.bytes()).map_err(|error| reply.fault(error))?;
         self.id = page.scroll_id.take().or(self.id.take());
-        page.check(&reply)?;
+        page.check().map_err(|error| reply.fault(error))?;
         let hits = page.hits().len();
         Ok((hits > 0).then_some((reply, hits)))
     }

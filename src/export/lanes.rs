@@ -47,7 +47,8 @@ impl<S: Source + Send> Lane for Walk<S> {
 impl Export<'_> {
     /// A walk from `cursor` that takes as much of each document as the lines need.
     pub(crate) fn lane<S: Source>(&self, source: S, cursor: Cursor) -> Result<Walk<S>> {
-        let walk = Walk::from_cursor(source, cursor, FIRST_BATCH)?;
+        cursor.check(source.binding())?;
+        let walk = Walk::at(source, cursor);
         Ok(if self.lines == Lines::Ids { walk.without_documents() } else { walk })
     }
 

@@ -5,6 +5,7 @@
 //! compare in order, and `filter` applies the query. The matches go to a [`Gather`]: an audit, an
 //! export, or the [`FileSource`] that sorts them for paging.
 
+mod audit;
 mod document;
 mod entries;
 mod fields;
@@ -15,6 +16,7 @@ mod sorted;
 mod value;
 mod view;
 
+pub use audit::FileAudit;
 pub(crate) use document::{Address, Document};
 pub(crate) use scan::Gather;
 pub use sorted::FileSource;

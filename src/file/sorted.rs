@@ -79,7 +79,7 @@ impl FileView {
         if size == 0 {
             return Err(Error::ZeroSize);
         }
-        let cursor = seek.cursor(self.binding())?;
+        let cursor = seek.cursor(self.binding(), None)?;
         let fetch = Fetch::new(&cursor, size);
         Ok(Page::new(&cursor, FileSource::read(self, inputs.into(), Some(fetch))?.fetch(fetch)?))
     }
@@ -187,7 +187,15 @@ impl FileSource {
             self.stored(entry, with_document, &mut buffer)?;
         let source =
             with_document.then(|| serde_json::from_slice::<Box<RawValue>>(source)).transpose()?;
-        Ok(Hit { index, id, typed_id: None, routing, source, position: entry.position() })
+        Ok(Hit {
+            index,
+            id,
+            typed_id: None,
+            routing,
+            source,
+            others: Vec::new(),
+            position: entry.position(),
+        })
     }
 }
 

@@ -7,6 +7,7 @@
 mod error;
 mod identity;
 mod layout;
+mod record;
 mod scheme;
 
 pub use error::SchemeError;
@@ -14,5 +15,6 @@ pub use identity::{IdError, composite_identity, identity_of_json};
 pub(crate) use identity::{identity_of_valid_json, push_identity_part};
 pub(crate) use layout::PART_BITS;
 pub use layout::{Key, Layout};
+pub(crate) use record::SchemeRecord;
 pub(crate) use scheme::DEFAULT_ID_FIELDS;
 pub use scheme::{FORMAT_VERSION, Scheme, SchemeBuilder};

@@ -10,7 +10,7 @@ use super::{
     runtime::outside_runtime,
 };
 use crate::{
-    audit::{Audit, Auditor},
+    audit::{Audit, Auditor, Tally, TieGroups},
     paging::{Direction, Result},
 };
 
@@ -38,20 +38,42 @@ impl CollectionAudit {
     fn of_groups(source: &CollectionSource, auditor: &Auditor<'_>) -> Result<Self> {
         let fields: Vec<_> =
             source.order.signs(Direction::Forward).take(source.order.given()).collect();
+        let kinds = vec![Kinds::default(); fields.len()];
+        let mut groups = CollectionGroups { source, fields: &fields, kinds };
+        let mut audit = auditor.count_ties(&mut groups)?;
+        let mixed = fields.iter().zip(groups.kinds).filter(|(_, kinds)| kinds.are_mixed);
+        let mut mixed_fields: Vec<_> = mixed.map(|((name, _), _)| (*name).to_owned()).collect();
+        audit.safe &= mixed_fields.is_empty();
+        if fields.len() < source.order.names().count() && id_kinds(source)?.are_mixed {
+            mixed_fields.push("_id".into());
+        }
+        Ok(Self { audit, mixed_fields, fix: source.order.keys(Direction::Forward) })
+    }
+}
+
+struct CollectionGroups<'a> {
+    source: &'a CollectionSource,
+    /// The sort's fields, each with 1 or -1.
+    fields: &'a [(&'a str, i32)],
+    /// The kinds of value that each field was seen to have.
+    kinds: Vec<Kinds>,
+}
+
+impl TieGroups for CollectionGroups<'_> {
+    fn list(&mut self, tally: &mut Tally<'_>) -> Result<()> {
         let (mut values, mut sort) = (Document::new(), Document::new());
-        for (at, (name, sign)) in fields.iter().enumerate() {
+        for (at, (name, sign)) in self.fields.iter().enumerate() {
             values.insert(format!("v{at}"), sort_value(name));
             sort.insert(format!("_id.v{at}"), sign);
         }
         let mut stages = vec![
-            doc! {"$match": &source.filter.0},
+            doc! {"$match": &self.source.filter.0},
             doc! {"$group": {"_id": values, "documents": {"$sum": 1}}},
         ];
         stages.extend((!sort.is_empty()).then(|| doc! {"$sort": sort}));
-        let aggregate = source.collection.aggregate(stages).allow_disk_use(true);
+        let aggregate = self.source.collection.aggregate(stages).allow_disk_use(true);
         let mut groups = aggregate.with_type::<RawDocumentBuf>().run()?;
 
-        let (mut tally, mut kinds) = (auditor.tally(), vec![Kinds::default(); fields.len()]);
         while groups.advance()? {
             let group = groups.current();
             let bad = |error| unreadable(group, error);
@@ -60,23 +82,15 @@ impl CollectionAudit {
             let documents = documents.map_err(bad)?.unsigned_abs();
             let values = group.get_document("_id").map_err(bad)?.iter().map(|member| Ok(member?.1));
             let values = values.collect::<Result<Vec<_>, _>>().map_err(bad)?;
-            kinds.iter_mut().zip(&values).for_each(|(kinds, &value)| kinds.see(value));
+            self.kinds.iter_mut().zip(&values).for_each(|(kinds, &value)| kinds.see(value));
             tally.add(documents, || {
                 let texts =
                     values.iter().map(|&value| to_json(value).unwrap_or_default().to_string());
                 format!("[{}]", texts.collect::<Vec<_>>().join(","))
             });
-            auditor.advance(documents);
+            tally.report_progress(documents);
         }
-
-        let mixed = fields.iter().zip(kinds).filter(|(_, kinds)| kinds.are_mixed);
-        let mut mixed_fields: Vec<_> = mixed.map(|((name, _), _)| (*name).to_owned()).collect();
-        let mut audit = tally.finish();
-        audit.safe &= mixed_fields.is_empty();
-        if fields.len() < source.order.names().count() && id_kinds(source)?.are_mixed {
-            mixed_fields.push("_id".into());
-        }
-        Ok(Self { audit, mixed_fields, fix: source.order.keys(Direction::Forward) })
+        Ok(())
     }
 }
 

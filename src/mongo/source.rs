@@ -144,6 +144,7 @@ impl CollectionSource {
         let id = document.get("_id").map_err(|error| unreadable(document, error))?;
         let id = json(id.unwrap_or(RawBsonRef::Null))?;
         Ok(Hit {
+            others: Vec::new(),
             index: None,
             id: identity_of_valid_json(id.get()).unwrap_or(id.get().into()).into_owned(),
             typed_id: (with_document && !id.get().starts_with('"')).then_some(id),

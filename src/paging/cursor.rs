@@ -1,4 +1,4 @@
-//! Cursors, format version 1. `docs/paging.md` gives the layout.
+//! Cursors, format version 1. `docs/reference/formats.md` gives the layout.
 
 use std::{fmt, io::Read, str::FromStr};
 
@@ -68,8 +68,10 @@ impl Binding {
 /// Where a page starts, and which way it runs. As text it is safe in a URL, and every later release
 /// reads it.
 ///
-/// It is checked against damage, but is neither secret nor signed.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// It is checked against damage, and is not secret. It has no authority: whatever it holds, a page
+/// has only the source's documents. To refuse a changed one outright, use a
+/// [`CursorSigner`](super::CursorSigner).
+#[derive(Clone, Debug, Eq)]
 #[non_exhaustive]
 pub struct Cursor {
     /// What it was made for.
@@ -81,12 +83,30 @@ pub struct Cursor {
     pub position: Option<Position>,
     /// What the source keeps for the length of a walk, such as a point in time. Empty at first.
     pub context: Vec<u8>,
+    /// What follows a full stop in the text of a signed cursor.
+    pub(crate) signature: Option<Vec<u8>>,
+    /// False if it, or a cursor that it follows from, came as text that nobody vouches for.
+    pub(crate) is_trusted: bool,
+}
+
+/// Cursors are equal if they lead to the same page.
+impl PartialEq for Cursor {
+    fn eq(&self, other: &Self) -> bool {
+        (self.binding, self.direction) == (other.binding, other.direction)
+            && (&self.position, &self.context) == (&other.position, &other.context)
+    }
 }
 
 impl Cursor {
     /// The cursor that starts a walk: forward from the first document, or backward from the last.
     pub fn start(binding: Binding, direction: Direction) -> Self {
-        Self { binding, direction, position: None, context: Vec::new() }
+        let context = Vec::new();
+        Self { binding, direction, position: None, context, signature: None, is_trusted: true }
+    }
+
+    /// The cursor of the same walk at another place.
+    pub(crate) fn moved_to(&self, position: Option<Position>, context: Vec<u8>) -> Self {
+        Self { position, context, signature: None, ..*self }
     }
 
     /// Fails unless the cursor was made for `binding`.
@@ -94,18 +114,25 @@ impl Cursor {
         if self.binding == binding { Ok(()) } else { Err(Error::ForeignCursor) }
     }
 
-    fn to_bytes(&self) -> Vec<u8> {
-        let position = self.position.as_ref().map_or(&[][..], |position| &position.0);
-        let mut body = Vec::new();
-        push_length(&mut body, self.context.len());
-        body.extend(self.context.iter().chain(position));
-        let deflated = deflate(&body);
+    /// The version, flags and binding, and the body before it is deflated.
+    pub(super) fn content(&self) -> (Vec<u8>, Vec<u8>) {
         let flag = |is_set: bool, flag: u8| if is_set { flag } else { 0 };
         let flags = flag(self.direction == Direction::Backward, BACKWARD)
-            | flag(self.position.is_some(), HAS_POSITION)
-            | flag(deflated.is_some(), DEFLATED);
-        let mut bytes =
-            [&[VERSION, flags][..], &self.binding.0, &deflated.unwrap_or(body)].concat();
+            | flag(self.position.is_some(), HAS_POSITION);
+        let mut body = Vec::new();
+        push_length(&mut body, self.context.len());
+        body.extend(&self.context);
+        body.extend(self.position.iter().flat_map(|position| &position.0));
+        ([&[VERSION, flags][..], &self.binding.0].concat(), body)
+    }
+
+    fn to_bytes(&self) -> Vec<u8> {
+        let (mut bytes, mut body) = self.content();
+        if let Some(deflated) = deflate(&body) {
+            bytes[1] |= DEFLATED;
+            body = deflated;
+        }
+        bytes.extend(body);
         bytes.extend(checksum(&bytes));
         bytes
     }
@@ -127,6 +154,8 @@ impl Cursor {
             direction: if flags & BACKWARD == 0 { Direction::Forward } else { Direction::Backward },
             position: (flags & HAS_POSITION != 0).then(|| Position(position.to_vec())),
             context: context.to_vec(),
+            signature: None,
+            is_trusted: false,
         })
     }
 }
@@ -162,7 +191,11 @@ fn split_length(bytes: &[u8]) -> Option<(usize, &[u8])> {
 
 impl fmt::Display for Cursor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&BASE64_URL_SAFE_NO_PAD.encode(self.to_bytes()))
+        f.write_str(&BASE64_URL_SAFE_NO_PAD.encode(self.to_bytes()))?;
+        match &self.signature {
+            Some(signature) => write!(f, ".{}", BASE64_URL_SAFE_NO_PAD.encode(signature)),
+            None => Ok(()),
+        }
     }
 }
 
@@ -170,10 +203,14 @@ impl FromStr for Cursor {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let bytes = BASE64_URL_SAFE_NO_PAD.decode(text.trim()).map_err(|_| Error::DamagedCursor)?;
+        let decode = |text| BASE64_URL_SAFE_NO_PAD.decode(text).map_err(|_| Error::DamagedCursor);
+        let (bytes, signature) = match text.trim().split_once('.') {
+            Some((cursor, signature)) => (decode(cursor)?, Some(decode(signature)?)),
+            None => (decode(text.trim())?, None),
+        };
         match bytes.split_last_chunk().filter(|&(checked, &sum)| checksum(checked) == sum) {
             Some(([VERSION, rest @ ..], _)) => {
-                Self::from_version_1(rest).ok_or(Error::DamagedCursor)
+                Ok(Self { signature, ..Self::from_version_1(rest).ok_or(Error::DamagedCursor)? })
             }
             Some((&[version, ..], _)) if version > VERSION => Err(Error::NewerCursor(version)),
             _ => Err(Error::DamagedCursor),

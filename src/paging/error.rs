@@ -2,7 +2,10 @@
 
 use std::io;
 
-use crate::{input::InputError, text::quoted};
+use crate::{
+    input::InputError,
+    text::{counted, grouped, quoted},
+};
 
 /// The result of paging.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -17,6 +20,21 @@ pub enum Error {
     /// The query cannot be used.
     #[error("the query {0}")]
     BadQuery(String),
+    /// The search body cannot be read.
+    #[error("the search body {0}")]
+    BadBody(String),
+    /// The search has something that no walk can return exactly once.
+    #[error("cannot page a search with {0}")]
+    Unpageable(String),
+    /// No index, alias or data stream has the name.
+    #[error("no index, alias or data stream matches {}", quoted(.0))]
+    NoSuchIndex(String),
+    /// The name stands for closed indices, whose documents would be left out.
+    #[error("{0}")]
+    Closed(String),
+    /// The server's product or version is not known, or not supported.
+    #[error("{0}")]
+    UnknownServer(String),
     /// A page size of zero.
     #[error("a page holds at least one document")]
     ZeroSize,
@@ -39,10 +57,29 @@ pub enum Error {
         "the cursor belongs to another source, query, sort or tiebreaker; give those that made it, or start from the first page"
     )]
     ForeignCursor,
-    /// The cursor's point in time is gone.
+    /// Cursors must be signed, and this one is not, or not with this secret.
+    #[error("the cursor's signature is missing or wrong; start again from the first page")]
+    BadSignature,
+    /// A secret for signing cursors is short enough to be guessed.
+    #[error("a secret for cursors needs at least {0} bytes; make one with openssl rand -hex 32")]
+    WeakSecret(usize),
+    /// The walk cannot go on without skipping or repeating a document.
+    #[error("the order has changed since the walk began ({0}); start again from the first page")]
+    OrderChanged(&'static str),
+    /// A walk reached the end, and the source counts another number of documents.
     #[error(
-        "the point in time has expired or was closed; start again from the first page. Cursors on a stamped index never expire"
+        "the walk returned {}, but the source counts {}, so it is not exact; try again",
+        counted(*returned, "document"),
+        grouped(*expected)
     )]
+    Mismatch {
+        /// The documents that the walk returned.
+        returned: u64,
+        /// The source's own count.
+        expected: u64,
+    },
+    /// The cursor's point in time is gone.
+    #[error("the point in time has expired or was closed; start again from the first page")]
     Expired,
     /// The work needs a point in time, and the server gave none.
     #[error("the server gave no point in time ({0})")]
@@ -58,12 +95,56 @@ pub enum Error {
     /// A shard failed or the search timed out.
     #[error("the reply is incomplete ({0}); try again when the cluster is healthy")]
     Incomplete(String),
+    /// A stored document makes the reply around it unreadable.
+    #[error("{0}")]
+    BadDocument(String),
     /// The reply is an error, or does not answer the request.
     #[error("the reply is no page: {0}")]
     BadReply(String),
-    /// There is no such page, or the page index cannot be used.
-    #[error(transparent)]
-    Number(#[from] super::NumberError),
+    /// Page 0 was asked for.
+    #[error("pages are numbered from 1")]
+    PageZero,
+    /// The source has fewer pages.
+    #[error("page {} is past the end: the last is page {}", grouped(*page), grouped(*pages))]
+    PastEnd {
+        /// The page that was asked for.
+        page: u64,
+        /// The number of pages.
+        pages: u64,
+    },
+    /// A jump from a cursor leaves the source.
+    #[error("cannot move {} from there: only {} that way", counted(*wanted, "page"), counted(*possible, "page"))]
+    TooFar {
+        /// The length of the jump, in pages.
+        wanted: u64,
+        /// The longest jump in that direction.
+        possible: u64,
+    },
+    /// The documents that were counted for a page are gone.
+    #[error(
+        "page {} is no longer there, as documents were deleted since they were counted; refresh any page index, and try again",
+        grouped(*.0)
+    )]
+    Vanished(u64),
+    /// The spacing of anchors is zero, or more than one request can cross.
+    #[error("this source needs an anchor every 1 to {} documents", grouped(*.0))]
+    BadSpacing(u64),
+    /// The anchors would hold only within a point in time.
+    #[error(
+        "this sort holds only within a point in time, so no page index can be kept for it; sort on fields of the documents, not on _score or _doc"
+    )]
+    Perishable,
+    /// The bytes are not a page index, or not all of one.
+    #[error("the page index is damaged, or is not a page index; build it again")]
+    DamagedIndex,
+    /// The page index has a format from a later release.
+    #[error("the page index has format version {0}, which is newer than this release; upgrade")]
+    NewerIndex(u8),
+    /// The page index was made for something else.
+    #[error(
+        "the page index belongs to another source, query or sort; give those that made it, or build another"
+    )]
+    ForeignIndex,
     /// A file could not be read, or has a bad record.
     #[error(transparent)]
     Input(#[from] InputError),

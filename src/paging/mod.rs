@@ -2,7 +2,7 @@
 //!
 //! A [`Source`] is a set of documents in a total order: a file, or the matches of a query in an
 //! index. A [`Pager`] takes pages from it, and a [`Walk`] takes everything. A program with a search
-//! client of its own uses [`Search`], which does no I/O.
+//! client of its own uses a [`Session`], which does no I/O.
 //!
 //! ```
 //! use tiebreak::{Input, paging::{FileView, Pager}};
@@ -18,24 +18,37 @@
 //! # Ok::<(), tiebreak::paging::Error>(())
 //! ```
 
+mod counts;
 mod cursor;
 mod error;
+mod hit;
 mod numbers;
 mod pager;
 mod query;
+mod signer;
 mod sort;
 pub(crate) mod source;
+mod walk;
 
-pub use crate::{
-    file::{FileSource, FileView},
-    search::{Answer, Search, SearchRequest, TieOrder},
-};
+pub use counts::{KeySlices, Revision, Total};
 pub use cursor::{Binding, Cursor, Direction, Position};
 pub use error::{Error, Result};
-pub use numbers::{
-    Accuracy, KeySlices, Nearby, NumberError, NumberedPage, PageIndex, Revision, Total,
-};
-pub use pager::{Page, Pager, Seek, Walk};
+pub use hit::Hit;
+pub use numbers::{Accuracy, Nearby, NumberedPage, PageIndex};
+pub use pager::{Page, Pager, Seek};
 pub use query::Query;
+pub use signer::CursorSigner;
 pub use sort::{Order, Sort, SortField};
-pub use source::{Batch, Fetch, Hit, Source};
+pub(crate) use source::USUAL_WINDOW;
+pub use source::{Batch, Fetch, Source};
+pub use walk::Walk;
+pub(crate) use walk::check_walk;
+
+// Users find the sources here. Nothing in this folder uses them.
+pub use crate::{
+    file::{FileSource, FileView},
+    search::{
+        Body, Conversation, OwnClient, Product, Request, Scan, Search, SearchSource, Server,
+        ServerError, Session, Step, TieOrder,
+    },
+};

@@ -1,8 +1,8 @@
 //! Which documents a source holds.
 
-use std::{fmt, str::FromStr};
+use std::{collections::BTreeMap, fmt, str::FromStr};
 
-use serde_json::{Value, json};
+use serde_json::{Value, json, value::RawValue};
 
 use super::{Error, Result};
 
@@ -15,8 +15,12 @@ use super::{Error, Result};
 /// assert_eq!(bare, r#"{"query":{"term":{"status":"new"}}}"#.parse()?);
 /// # Ok::<(), tiebreak::paging::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Query(Value);
+#[derive(Clone, Debug)]
+pub struct Query {
+    clause: Value,
+    /// What is sent. Parsing can round a number, so the text that the user wrote is kept.
+    text: Box<RawValue>,
+}
 
 impl Query {
     /// Takes a clause, or a request body that has nothing but a `query`.
@@ -25,7 +29,7 @@ impl Query {
         match (members, clause.get_mut("query")) {
             (Some(0), _) => Ok(Self::default()),
             (Some(1), Some(inner)) => Self::new(inner.take()),
-            (Some(1), None) => Ok(Self(clause)),
+            (Some(1), None) => Ok(Self::of(clause)),
             _ => Err(Error::BadQuery(
                 r#"must be one clause, such as {"term":{"status":"new"}}, with no sort or size beside it"#
                     .to_owned(),
@@ -35,29 +39,28 @@ impl Query {
 
     /// The clause.
     pub fn as_json(&self) -> &Value {
-        &self.0
+        &self.clause
     }
 
-    /// Whether it may hold date arithmetic on `now`, so that its matches change by themselves.
-    #[cfg(feature = "cluster")]
-    pub(crate) fn reads_clock(&self) -> bool {
-        let text = self.0.to_string();
-        text.match_indices("now").any(|(at, _)| {
-            !text[..at].ends_with(char::is_alphanumeric)
-                && text[at + "now".len()..].starts_with(['"', '-', '+', '/', ']', '}', ' ', ')'])
-        })
+    pub(crate) fn as_raw(&self) -> &RawValue {
+        &self.text
+    }
+
+    fn of(clause: Value) -> Self {
+        Self { text: serde_json::value::to_raw_value(&clause).unwrap_or_default(), clause }
     }
 
     /// The matches that also pass `filter`, with their scores unchanged.
-    #[cfg(feature = "cluster")]
     pub(crate) fn filtered(&self, filter: Value) -> Self {
-        Self(json!({"bool": {"must": [self.0], "filter": [filter]}}))
+        let text = format!(r#"{{"bool":{{"must":[{}],"filter":[{filter}]}}}}"#, self.text);
+        let clause = json!({"bool": {"must": [self.clause], "filter": [filter]}});
+        Self { clause, text: RawValue::from_string(text).unwrap_or_default() }
     }
 }
 
 impl Default for Query {
     fn default() -> Self {
-        Self(json!({"match_all": {}}))
+        Self::of(json!({"match_all": {}}))
     }
 }
 
@@ -66,14 +69,29 @@ impl FromStr for Query {
 
     fn from_str(text: &str) -> Result<Self> {
         let not_json = |error| Error::BadQuery(format!("is not JSON: {error}"));
-        Self::new(serde_json::from_str(text).map_err(not_json)?)
+        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+        let query = Self::new(serde_json::from_str(text).map_err(not_json)?)?;
+        let members: BTreeMap<String, &RawValue> = serde_json::from_str(text).map_err(not_json)?;
+        match members.get("query") {
+            Some(inner) => inner.get().parse(),
+            None if members.is_empty() => Ok(query),
+            None => Ok(Self { text: serde_json::from_str(text).map_err(not_json)?, ..query }),
+        }
     }
 }
+
+impl PartialEq for Query {
+    fn eq(&self, other: &Self) -> bool {
+        self.clause == other.clause
+    }
+}
+
+impl Eq for Query {}
 
 /// The same text for the same query, however it was laid out. Cursors are bound to it.
 impl fmt::Display for Query {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut sorted = self.0.clone();
+        let mut sorted = self.clause.clone();
         sorted.sort_all_objects();
         write!(f, "{sorted}")
     }

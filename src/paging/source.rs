@@ -1,9 +1,10 @@
 //! What a pager needs of a file or a server.
 
-use serde::{Serialize, Serializer, ser::SerializeMap};
+use std::sync::Arc;
+
 use serde_json::value::RawValue;
 
-use super::{Binding, Cursor, Error, KeySlices, Position, Result, Revision, Total};
+use super::{Binding, Cursor, Error, Hit, KeySlices, Result, Revision, Total};
 
 /// The default of `index.max_result_window`.
 pub(crate) const USUAL_WINDOW: usize = 10_000;
@@ -23,6 +24,11 @@ pub trait Source {
 
     /// The number of documents, as a walk with this [context](Cursor::context) sees them.
     fn count(&self, context: &[u8]) -> Result<u64>;
+
+    /// Whether a walk with this context sees the same documents from its start to its end.
+    fn is_snapshot(&self, _context: &[u8]) -> bool {
+        false
+    }
 
     /// Frees what a context holds on a server. If that fails, it is left to expire.
     fn release(&self, _context: &[u8]) {}
@@ -59,47 +65,60 @@ pub trait Source {
     }
 }
 
-impl<S: Source + ?Sized> Source for &S {
-    fn binding(&self) -> Binding {
-        (**self).binding()
-    }
+/// A pointer to a source is a source.
+macro_rules! forward_source {
+    ($pointer:ty) => {
+        impl<S: Source + ?Sized> Source for $pointer {
+            fn binding(&self) -> Binding {
+                (**self).binding()
+            }
 
-    fn fetch(&self, fetch: Fetch<'_>) -> Result<Batch> {
-        (**self).fetch(fetch)
-    }
+            fn fetch(&self, fetch: Fetch<'_>) -> Result<Batch> {
+                (**self).fetch(fetch)
+            }
 
-    fn count(&self, context: &[u8]) -> Result<u64> {
-        (**self).count(context)
-    }
+            fn count(&self, context: &[u8]) -> Result<u64> {
+                (**self).count(context)
+            }
 
-    fn release(&self, context: &[u8]) {
-        (**self).release(context);
-    }
+            fn is_snapshot(&self, context: &[u8]) -> bool {
+                (**self).is_snapshot(context)
+            }
 
-    fn lasting_context(&self) -> Result<Option<Vec<u8>>> {
-        (**self).lasting_context()
-    }
+            fn release(&self, context: &[u8]) {
+                (**self).release(context);
+            }
 
-    fn longest_stride(&self) -> usize {
-        (**self).longest_stride()
-    }
+            fn lasting_context(&self) -> Result<Option<Vec<u8>>> {
+                (**self).lasting_context()
+            }
 
-    fn revision(&self) -> Result<Option<Revision>> {
-        (**self).revision()
-    }
+            fn longest_stride(&self) -> usize {
+                (**self).longest_stride()
+            }
 
-    fn order_can_change(&self) -> bool {
-        (**self).order_can_change()
-    }
+            fn revision(&self) -> Result<Option<Revision>> {
+                (**self).revision()
+            }
 
-    fn count_up_to(&self, cap: u64) -> Result<Total> {
-        (**self).count_up_to(cap)
-    }
+            fn order_can_change(&self) -> bool {
+                (**self).order_can_change()
+            }
 
-    fn count_slices(&self, slices: KeySlices) -> Result<Option<Vec<u64>>> {
-        (**self).count_slices(slices)
-    }
+            fn count_up_to(&self, cap: u64) -> Result<Total> {
+                (**self).count_up_to(cap)
+            }
+
+            fn count_slices(&self, slices: KeySlices) -> Result<Option<Vec<u64>>> {
+                (**self).count_slices(slices)
+            }
+        }
+    };
 }
+
+forward_source!(&S);
+forward_source!(Box<S>);
+forward_source!(Arc<S>);
 
 /// What is asked of a [`Source`].
 #[derive(Clone, Copy, Debug)]
@@ -111,12 +130,25 @@ pub struct Fetch<'a> {
     pub size: usize,
     /// Whether the hits need their documents, or only ids and positions.
     pub documents: bool,
+    /// Whether the hits are shown as a page. It then gets any aggregations, and its reader may
+    /// never ask for another.
+    pub is_page: bool,
 }
 
 impl<'a> Fetch<'a> {
     /// Asks for `size` whole hits.
     pub fn new(cursor: &'a Cursor, size: usize) -> Self {
-        Self { cursor, size, documents: true }
+        Self { cursor, size, documents: true, is_page: false }
+    }
+
+    /// Asks for the ids and positions of `size` hits.
+    pub fn ids(cursor: &'a Cursor, size: usize) -> Self {
+        Self { documents: false, ..Self::new(cursor, size) }
+    }
+
+    /// Asks for a page of `size` hits.
+    pub fn page(cursor: &'a Cursor, size: usize) -> Self {
+        Self { is_page: true, ..Self::new(cursor, size) }
     }
 }
 
@@ -130,6 +162,8 @@ pub struct Batch {
     pub has_more: bool,
     /// The [context](Cursor::context) for the cursors that follow.
     pub context: Vec<u8>,
+    /// The aggregations that the source's search asks for.
+    pub aggregations: Option<Box<RawValue>>,
 }
 
 impl Batch {
@@ -139,49 +173,25 @@ impl Batch {
         if hits.iter().any(|hit| Some(&hit.position) == fetch.cursor.position.as_ref()) {
             return Err(Error::Stuck);
         }
-        if let Some([one, other]) = hits.windows(2).find(|two| two[0].position == two[1].position) {
+        if let Some([one, other]) =
+            hits.array_windows().find(|[one, next]| one.position == next.position)
+        {
             return Err(Error::Tie([one.id.clone(), other.id.clone()]));
         }
         let has_more = hits.len() > fetch.size;
         hits.truncate(fetch.size);
-        Ok(Self { hits, has_more, context })
+        Ok(Self { hits, has_more, context, aggregations: None })
     }
 
     /// The cursor that goes on where this answer to `cursor` stops, unless nothing is left.
     pub(crate) fn onward(&self, cursor: &Cursor) -> Option<Cursor> {
         let position = Some(self.hits.last().filter(|_| self.has_more)?.position.clone());
-        Some(Cursor { position, context: self.context.clone(), ..*cursor })
+        Some(cursor.moved_to(position, self.context.clone()))
     }
-}
 
-/// A document. It serializes as the servers write a hit.
-#[derive(Clone, Debug)]
-pub struct Hit {
-    /// Its index, if it has one.
-    pub index: Option<String>,
-    /// Its id.
-    pub id: String,
-    /// Its id as Extended JSON, which is written in place of `id`: for a whole MongoDB document
-    /// whose `_id` is not a string. There `1` and `"1"` are two ids with the same text.
-    pub typed_id: Option<Box<RawValue>>,
-    /// Its custom routing.
-    pub routing: Option<String>,
-    /// The document, byte for byte, if it was asked for and is stored.
-    pub source: Option<Box<RawValue>>,
-    /// Its place in the order.
-    pub position: Position,
-}
-
-impl Serialize for Hit {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut hit = serializer.serialize_map(None)?;
-        self.index.iter().try_for_each(|index| hit.serialize_entry("_index", index))?;
-        match &self.typed_id {
-            Some(id) => hit.serialize_entry("_id", id)?,
-            None => hit.serialize_entry("_id", &self.id)?,
-        }
-        self.routing.iter().try_for_each(|routing| hit.serialize_entry("_routing", routing))?;
-        self.source.iter().try_for_each(|source| hit.serialize_entry("_source", source))?;
-        hit.end()
+    /// Whether this answer to `cursor` both starts and ends a walk. No cursor then carries its
+    /// context, so whoever asked must free it.
+    pub(crate) fn is_whole_walk(&self, cursor: &Cursor) -> bool {
+        cursor.context.is_empty() && !self.has_more
     }
 }

@@ -1,204 +1,113 @@
-//! One request for a page, and the reading of its reply.
+//! One HTTP request, as plain data.
 
-use std::borrow::Cow;
+use std::fmt;
 
-use serde_json::Value;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Serialize;
 
-use super::{
-    Context, Search, TieOrder,
-    clauses::{beyond_every_identity, identity_clause, last_long},
-    reply::{ReplyHit, SearchReply, sort_tokens},
-};
-use crate::paging::{Batch, Cursor, Direction, Error, Fetch, Hit, Page, Position, Result, Sort};
+/// All but the characters that never mean anything in a URL.
+pub(crate) const RESERVED: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
-/// A request that a [`Search`] wants sent.
+/// A request to a cluster. It prints in the form that the Dev Tools console takes.
+///
+/// ```
+/// use tiebreak::paging::Request;
+///
+/// let request = Request::get(&["a/b", "_search"]).parameter("size", 0);
+/// assert_eq!(request.to_string(), "GET /a%2Fb/_search?size=0");
+/// ```
 #[derive(Clone, Debug)]
-pub struct SearchRequest<'a> {
-    search: &'a Search,
-    cursor: Cursor,
-    size: usize,
-    documents: bool,
-    context: Context,
-    sort: Sort,
-    /// The cursor's sort values, token for token.
-    after: Option<Vec<String>>,
-    /// Whether the sort ends with the script.
-    is_refined: bool,
-    /// Whether the leading field's `missing` is spelled out as [`last_long`].
-    names_missing: bool,
-    body: String,
+#[must_use]
+pub struct Request {
+    method: &'static str,
+    pub(crate) path: String,
+    pub(crate) query: String,
+    pub(crate) body: Vec<u8>,
+    #[cfg_attr(not(feature = "cluster"), expect(dead_code))]
+    pub(crate) content_type: &'static str,
 }
 
-/// What a reply comes to.
-#[derive(Debug)]
-pub enum Answer<'a> {
-    /// The page.
-    Page(Page),
-    /// The reply cannot be trusted to skip nothing, as when hits tie even on the tiebreaker. Send
-    /// this request instead. It happens at most twice for a page.
-    Again(Box<SearchRequest<'a>>),
-}
-
-impl<'a> SearchRequest<'a> {
-    pub(super) fn new(search: &'a Search, fetch: Fetch<'_>, context: Context) -> Result<Self> {
-        let sort = search.whole_sort(&context);
-        let width = sort.fields().len();
-        let tokens = |position: &Position| -> Result<Vec<String>> {
-            let tokens =
-                sort_tokens(&position.0).filter(|all| (width..=width + 1).contains(&all.len()));
-            Ok(tokens.ok_or(Error::DamagedCursor)?.into_iter().map(str::to_owned).collect())
-        };
-        let after = fetch.cursor.position.as_ref().map(tokens).transpose()?;
-        let is_refined = context.order == TieOrder::Identity
-            || after.as_ref().is_some_and(|tokens| tokens.len() > width);
-        let Fetch { cursor, size, documents } = fetch;
-        let (cursor, body) = (cursor.clone(), String::new());
-        let mut request = Self {
-            search,
-            cursor,
-            size,
-            documents,
-            context,
-            sort,
-            after,
-            is_refined,
-            names_missing: false,
-            body,
-        };
-        request.names_missing =
-            fetch.cursor.position.as_ref().is_some_and(|position| request.is_in_doubt(&position.0));
-        request.body = request.compose();
-        Ok(request)
+impl Request {
+    /// A `GET` of the path made of these segments, each of which is escaped.
+    pub fn get(segments: &[&str]) -> Self {
+        Self::new("GET", segments)
     }
 
-    /// The JSON to send. Do not parse and rewrite it: a double cannot hold every sort value.
-    pub fn body(&self) -> &str {
+    /// A `POST`.
+    pub fn post(segments: &[&str]) -> Self {
+        Self::new("POST", segments)
+    }
+
+    /// A `PUT`.
+    pub fn put(segments: &[&str]) -> Self {
+        Self::new("PUT", segments)
+    }
+
+    /// A `DELETE`.
+    pub fn delete(segments: &[&str]) -> Self {
+        Self::new("DELETE", segments)
+    }
+
+    fn new(method: &'static str, segments: &[&str]) -> Self {
+        let escaped = segments.iter().map(|part| utf8_percent_encode(part, RESERVED).to_string());
+        let path = format!("/{}", escaped.collect::<Vec<_>>().join("/"));
+        let content_type = "application/json";
+        Self { method, path, query: String::new(), body: Vec::new(), content_type }
+    }
+
+    /// Adds a query parameter.
+    pub fn parameter(mut self, name: &str, value: impl fmt::Display) -> Self {
+        let separator = if self.query.is_empty() { "" } else { "&" };
+        let escaped = |text: &str| utf8_percent_encode(text, RESERVED).to_string();
+        self.query += &format!("{separator}{}={}", escaped(name), escaped(&value.to_string()));
+        self
+    }
+
+    /// Sets a JSON body.
+    pub fn json(mut self, body: &serde_json::Value) -> Self {
+        self.body = body.to_string().into_bytes();
+        self
+    }
+
+    /// Sets a body of JSON lines.
+    pub fn ndjson(self, body: Vec<u8>) -> Self {
+        Self { body, content_type: "application/x-ndjson", ..self }
+    }
+
+    /// Sets a body that holds JSON text which must not pass through a `Value`.
+    pub(crate) fn serialized(mut self, body: &impl Serialize) -> Self {
+        self.body = serde_json::to_vec(body).expect("request bodies have only string keys");
+        self
+    }
+
+    /// The method, the path and the query.
+    pub fn line(&self) -> String {
+        format!("{} {}", self.method, self.path_and_query())
+    }
+
+    /// `GET`, `POST`, `PUT` or `DELETE`.
+    pub fn method(&self) -> &'static str {
+        self.method
+    }
+
+    /// The body, which is empty if the request has none.
+    pub fn body(&self) -> &[u8] {
         &self.body
     }
 
-    /// Reads the reply's body. A failed shard, a timeout or an error from the server is an error.
-    pub fn read(&self, reply: impl AsRef<[u8]>) -> Result<Answer<'a>> {
-        Ok(match self.batch(reply.as_ref())? {
-            Ok(batch) => Answer::Page(Page::new(&self.cursor, batch)),
-            Err(request) => Answer::Again(request),
-        })
-    }
-
-    pub(crate) fn point_in_time(&self) -> Option<&str> {
-        self.context.order.point_in_time()
-    }
-
-    fn composed(mut self) -> Box<Self> {
-        self.body = self.compose();
-        Box::new(self)
-    }
-
-    /// Whether a position is among documents that lack what may be a date; see [`last_long`].
-    fn is_in_doubt(&self, position: &[u8]) -> bool {
-        let (search, leading) = (self.search, self.search.sort.fields().first());
-        leading
-            .filter(|_| !search.knows_types && self.cursor.direction == Direction::Forward)
-            .is_some_and(|field| {
-                let options = search.sort_options.get(&field.name);
-                options.is_none_or(|options| !options.contains_key("missing"))
-                    && sort_tokens(position)
-                        .is_some_and(|all| all.first() == Some(&last_long(field.order)))
-            })
-    }
-
-    fn compose(&self) -> String {
-        let (search, direction) = (self.search, self.cursor.direction);
-        let mut clauses = search.sort_clauses(&self.sort, direction);
-        if let Some(leading) = self.sort.fields().first().filter(|_| self.names_missing) {
-            clauses[0][&leading.name]["missing"] = last_long(leading.order).into();
-        }
-        clauses.extend(self.is_refined.then(|| identity_clause(direction)));
-        let width = clauses.len();
-
-        let mut body = search.members.clone();
-        body.entry("track_total_hits").or_insert(false.into());
-        body.insert("size".into(), self.size.saturating_add(1).into());
-        body.insert("query".into(), search.query_clause());
-        body.insert("sort".into(), clauses.into());
-        if !self.documents {
-            body.insert("_source".into(), false.into());
-        }
-        if let Some(id) = self.point_in_time() {
-            body.insert("pit".into(), search.point_in_time_clause(id));
-        }
-        let mut text = Value::Object(body).to_string();
-        if let Some(after) = &self.after {
-            let tokens = after.iter().map(String::as_str).chain([beyond_every_identity(direction)]);
-            text.pop();
-            text += &format!(
-                r#","search_after":[{}]}}"#,
-                tokens.take(width).collect::<Vec<_>>().join(",")
-            );
-        }
-        text
-    }
-
-    /// The hits, or the request to send instead.
-    pub(crate) fn batch(&self, reply: &[u8]) -> Result<Result<Batch, Box<Self>>> {
-        let mut reply = SearchReply::parse(reply)?;
-        let mut context = self.context.clone();
-        context.renew(reply.pit_id.take());
-        let mut positions = reply.hits().iter().map(position_of).collect::<Result<Vec<_>>>()?;
-        let width = self.sort.fields().len() + usize::from(self.is_refined);
-        if positions
-            .first()
-            .is_some_and(|first| sort_tokens(first).is_none_or(|all| all.len() != width))
-        {
-            return Err(Error::BadReply("its sort values are not those of the request".into()));
-        }
-        if !self.is_refined && positions.windows(2).any(|two| two[0] == two[1]) {
-            return Ok(Err(Self { is_refined: true, ..self.clone() }.composed()));
-        }
-        if !self.names_missing && positions.last().is_some_and(|last| self.is_in_doubt(last)) {
-            return Ok(Err(Self { names_missing: true, ..self.clone() }.composed()));
-        }
-        if self.is_refined && context.order != TieOrder::Identity {
-            self.drop_needless_identities(&mut positions);
-        }
-        let hits = reply.hits().iter().zip(positions).map(|(hit, position)| Hit {
-            index: Some(hit.index.to_string()),
-            id: hit.id.to_string(),
-            typed_id: None,
-            routing: hit.routing.clone(),
-            source: hit.source.map(ToOwned::to_owned),
-            position: Position(position.into_owned()),
-        });
-        let fetch = Fetch::new(&self.cursor, self.size);
-        Batch::from_lookahead(fetch, hits.collect(), context.to_bytes()).map(Ok)
-    }
-
-    /// Takes the script's value from each hit that ties with no neighbour, so that a walk goes back
-    /// to the faster request once it is past the tie.
-    fn drop_needless_identities(&self, positions: &mut [Cow<'_, [u8]>]) {
-        let width = self.sort.fields().len();
-        let coarse = |position: &[u8]| {
-            let tokens = sort_tokens(position).unwrap_or_default();
-            format!("[{}]", tokens[..width.min(tokens.len())].join(","))
-        };
-        let before = self.cursor.position.as_ref().map(|position| coarse(&position.0));
-        let all: Vec<_> =
-            [before].into_iter().chain(positions.iter().map(|each| Some(coarse(each)))).collect();
-        for (position, three) in positions.iter_mut().zip(all.windows(3)) {
-            if let Some(own) =
-                three[1].as_ref().filter(|_| three[0] != three[1] && three[1] != three[2])
-            {
-                *position = own.clone().into_bytes().into();
-            }
-        }
+    /// What follows the server's address in the URL, already escaped.
+    pub fn path_and_query(&self) -> String {
+        format!("{}{}{}", self.path, if self.query.is_empty() { "" } else { "?" }, self.query)
     }
 }
 
-/// The hit's sort values as the server wrote them, without any layout between them.
-fn position_of<'a>(hit: &ReplyHit<'a>) -> Result<Cow<'a, [u8]>> {
-    let lacking = || Error::BadReply("a hit has no sort values".into());
-    let text = hit.sort.ok_or_else(lacking)?.get().as_bytes();
-    if !text.iter().any(u8::is_ascii_whitespace) {
-        return Ok(text.into());
+impl fmt::Display for Request {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.line())?;
+        if !self.body.is_empty() {
+            write!(f, "\n{}", String::from_utf8_lossy(&self.body))?;
+        }
+        Ok(())
     }
-    Ok(format!("[{}]", sort_tokens(text).ok_or_else(lacking)?.join(",")).into_bytes().into())
 }

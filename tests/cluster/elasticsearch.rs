@@ -20,6 +20,11 @@ fn posing_as(
             let version = json!({"number": version, "build_flavor": "default"});
             return Answer::ok(json!({"version": version, "tagline": "You Know, for Search"}));
         }
+        if version.starts_with("9.0") && call.text().contains("exclude_vectors") {
+            let error =
+                json!({"type": "parsing_exception", "reason": "Unknown key [exclude_vectors]"});
+            return Answer::Reply(400, json!({"error": error}).to_string());
+        }
         let body = call.text().replace(r#"{"exclude_vectors":false}"#, "true").into_bytes();
         match (Call { body, ..call.clone() }).forward(&server) {
             answer @ Answer::Reply(200, _) => {
@@ -33,9 +38,8 @@ fn posing_as(
 }
 
 #[test]
-fn vectors_are_asked_for_from_the_version_that_leaves_them_out() {
-    for (version, source) in [("9.1.5", json!(true)), ("9.2.0", json!({"exclude_vectors": false}))]
-    {
+fn vectors_are_asked_for_unless_the_server_refuses_that() {
+    for (version, source) in [("9.0.3", json!(true)), ("9", json!({"exclude_vectors": false}))] {
         each_server(|site| {
             site.fill(numbered(3).lines());
             let proxy = posing_as(version, site, |_, _| {});

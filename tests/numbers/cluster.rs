@@ -3,11 +3,11 @@
 use serde_json::{Value, json};
 use tiebreak::{
     cluster::{Address, Client, IndexSource},
-    paging::{Accuracy, NumberError, PageIndex, Pager, Search, Total},
+    paging::{Accuracy, Error, PageIndex, Pager, Search, Total},
 };
 
 use crate::{
-    model::{check_numbers, check_steps, number_error, numbers},
+    model::{assert_fails, check_numbers, check_steps, numbers},
     support::{Proxy, Site, each_server, key, stamped},
 };
 
@@ -86,7 +86,7 @@ fn a_sort_on_score_has_page_numbers_but_no_page_index() {
         let page = pager.numbered(2).unwrap().page;
         assert_eq!(numbers(&page.hits), [6, 5, 4, 3, 2]);
         pager.close(&page.next.unwrap()).unwrap();
-        assert_eq!(number_error(PageIndex::build(pager.source())), NumberError::Perishable);
+        assert_fails(PageIndex::build(pager.source()), &Error::Perishable);
     });
 }
 

@@ -3,11 +3,11 @@
 use std::io::{Read, Write};
 
 use flate2::{Compression, read::ZlibDecoder, write::ZlibEncoder};
-use tiebreak::paging::{Accuracy, NumberError, PageIndex, Pager};
+use tiebreak::paging::{Accuracy, Error, PageIndex, Pager};
 
 use crate::{
     jumps::file,
-    model::{number_error, numbers},
+    model::{assert_fails, numbers},
 };
 
 /// Of five documents, with an anchor every two.
@@ -44,7 +44,7 @@ fn version_1_opens_and_is_still_what_is_written() {
 fn damage_never_changes_what_an_index_says() {
     let (good, index) = (version_1(), PageIndex::from_bytes(&version_1()).unwrap());
     for at in 0..good.len() {
-        assert_eq!(number_error(PageIndex::from_bytes(&good[..at])), NumberError::DamagedIndex);
+        assert_fails(PageIndex::from_bytes(&good[..at]), &Error::DamagedIndex);
         for bit in 0..8 {
             let mut flipped = good.clone();
             flipped[at] ^= 1 << bit;
@@ -52,11 +52,8 @@ fn damage_never_changes_what_an_index_says() {
             assert!(PageIndex::from_bytes(&flipped).ok().is_none_or(|read| read == index));
         }
     }
-    assert_eq!(
-        number_error(PageIndex::from_bytes(&[&good[..], &[0]].concat())),
-        NumberError::DamagedIndex
-    );
-    assert_eq!(number_error(PageIndex::from_bytes(b"TBPI\x02")), NumberError::NewerIndex(2));
+    assert_fails(PageIndex::from_bytes(&[&good[..], &[0]].concat()), &Error::DamagedIndex);
+    assert_fails(PageIndex::from_bytes(b"TBPI\x02"), &Error::NewerIndex(2));
 }
 
 #[test]
@@ -67,6 +64,6 @@ fn counts_that_do_not_fit_the_anchors_are_damage() {
         let mut encoder = ZlibEncoder::new(b"TBPI\x01".to_vec(), Compression::fast());
         encoder.write_all(&body).unwrap();
         let read = PageIndex::from_bytes(&encoder.finish().unwrap());
-        assert_eq!(number_error(read), NumberError::DamagedIndex);
+        assert_fails(read, &Error::DamagedIndex);
     }
 }

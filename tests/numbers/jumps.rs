@@ -2,10 +2,10 @@
 
 use tiebreak::{
     Input,
-    paging::{Accuracy, FileSource, FileView, NumberError, PageIndex, Pager, Seek},
+    paging::{Accuracy, Error, FileSource, FileView, PageIndex, Pager, Seek},
 };
 
-use crate::model::{Watched, check_numbers, number_error, numbers};
+use crate::model::{Watched, assert_fails, check_numbers, numbers};
 
 /// Documents that are sorted by their `n`.
 pub fn file(numbers: impl IntoIterator<Item = u64>) -> FileSource {
@@ -54,16 +54,16 @@ fn a_navigation_bar_takes_one_request_a_side() {
 fn impossible_numbers_are_errors() {
     let source = file(0..30);
     let pager = Pager::new(&source, 10).unwrap();
-    assert_eq!(number_error(pager.numbered(0)), NumberError::PageZero);
+    assert_fails(pager.numbered(0), &Error::PageZero);
     for (seek, jump, possible) in
         [(Seek::First, -1, 0), (Seek::Last, 1, 0), (Seek::Last, i64::MIN, 2)]
     {
         let wanted = jump.unsigned_abs();
-        assert_eq!(number_error(pager.jump(seek, jump)), NumberError::TooFar { wanted, possible });
+        assert_fails(pager.jump(seek, jump), &Error::TooFar { wanted, possible });
     }
     for spacing in [0, 10_001] {
         let built = PageIndex::build_with(&source, Some(spacing), |_| ());
-        assert_eq!(number_error(built), NumberError::BadSpacing(10_000));
+        assert_fails(built, &Error::BadSpacing(10_000));
     }
 }
 
@@ -72,11 +72,8 @@ fn an_index_is_bound_to_its_sort() {
     let index = PageIndex::build(&file(0..3)).unwrap();
     let view = FileView::new("file", "n:desc".parse().unwrap());
     let other = view.open(Input::reader("file", &br#"{"id":1,"n":1}"#[..])).unwrap();
-    assert_eq!(number_error(index.accuracy(&other)), NumberError::ForeignIndex);
-    assert_eq!(
-        number_error(Pager::new(other, 1).unwrap().indexed(&index, 1)),
-        NumberError::ForeignIndex
-    );
+    assert_fails(index.accuracy(&other), &Error::ForeignIndex);
+    assert_fails(Pager::new(other, 1).unwrap().indexed(&index, 1), &Error::ForeignIndex);
 }
 
 #[test]
@@ -107,5 +104,5 @@ fn a_stale_index_is_off_by_no_more_than_it_says_and_its_cursors_stay_exact() {
     let swapped = file(even().skip(1).chain([7]));
     assert_eq!(index.accuracy(&swapped).unwrap(), Accuracy::Stale { net_change: 0 });
     let emptied = Pager::new(file(0..5), 10).unwrap();
-    assert_eq!(number_error(emptied.indexed(&index, 11)), NumberError::Vanished(11));
+    assert_fails(emptied.indexed(&index, 11), &Error::Vanished(11));
 }

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use tiebreak::paging::{
-    Batch, Binding, Error, Fetch, Hit, NumberError, Page, PageIndex, Pager, Result, Seek, Source,
+    Batch, Binding, Error, Fetch, Hit, Page, PageIndex, Pager, Result, Seek, Source,
 };
 
 /// Counts what is asked of a source.
@@ -58,11 +58,8 @@ pub fn numbers(hits: &[Hit]) -> Vec<u64> {
 }
 
 #[track_caller]
-pub fn number_error<T: std::fmt::Debug>(result: Result<T>) -> NumberError {
-    match result {
-        Err(Error::Number(error)) => error,
-        other => panic!("{other:?}"),
-    }
+pub fn assert_fails<T: std::fmt::Debug>(result: Result<T>, expected: &Error) {
+    assert_eq!(format!("{:?}", result.unwrap_err()), format!("{expected:?}"));
 }
 
 /// Steps from the first page to the last, and from the last to the first, by cursors as text.
@@ -126,15 +123,15 @@ pub fn check_numbers(source: &impl Source, expected: &[u64], size: usize, spacin
                     None => {
                         let possible = if jump < 0 { from } else { pages.len() - 1 - from } as u64;
                         let wanted = jump.unsigned_abs() as u64;
-                        assert_eq!(number_error(landed), NumberError::TooFar { wanted, possible });
+                        assert_fails(landed, &Error::TooFar { wanted, possible });
                     }
                 }
             }
         }
     }
     for page in [count + 1, u64::MAX] {
-        let past_end = NumberError::PastEnd { page, pages: count };
-        assert_eq!(number_error(pager.numbered(page)), past_end);
-        assert_eq!(number_error(pager.indexed(&index, page)), past_end);
+        let past_end = Error::PastEnd { page, pages: count };
+        assert_fails(pager.numbered(page), &past_end);
+        assert_fails(pager.indexed(&index, page), &past_end);
     }
 }

@@ -132,7 +132,8 @@ fn each_index_shows_its_coverage_mapping_scheme_and_sample() {
         });
         assert_eq!(found["indices"][0], first);
         assert_eq!(found["indices"][1]["mapping"], json!({"tiebreak": null, "tiebreak2": null}));
-        assert_eq!(found["fix"]["sort"], "n:asc,tiebreak:asc,tiebreak2:asc,_index:asc");
+        assert_eq!(found["stamped"], 21);
+        assert_eq!(found["fix"]["sort"], "n:asc,_index:asc,_script:asc");
 
         let words =
             tiebreak(&["audit", &format!("{}a", site.url()), "--sort", "n"]).ends(1, "").stdout;

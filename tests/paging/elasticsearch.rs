@@ -60,7 +60,7 @@ fn each_version_gets_the_requests_that_it_knows() {
             let proxy = posing_as(version, site);
             let source = IndexSource::open(&client(&proxy.url), search(site, "g")).unwrap();
             both_ways(source, 25).iter().for_each(|hits| assert_each_once(numbers(hits), 60));
-            let clause = format!(r#"{{"{last_sort}":{{"order":"asc"}}}}"#);
+            let clause = format!(r#"{{"{last_sort}":"asc"}}"#);
             let is_renewed =
                 |call: &Call| call.text().contains(&clause) && call.text().contains('#');
             assert!(proxy.calls().iter().any(is_renewed));

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use tiebreak::{
     cluster::IndexSource,
-    paging::{Error, Pager},
+    paging::{Direction, Error, Pager, Walk},
 };
 
 use crate::{
@@ -113,7 +113,10 @@ fn an_account_that_may_only_search_still_gets_every_document() {
         let server = site.server.clone();
         let proxy = Proxy::start(move |call| {
             let is_allowed = ["/_search?", "/_search/scroll", "/_field_caps", "/_count"];
-            match call.path == "/" || is_allowed.iter().any(|path| call.path.contains(path)) {
+            match call.path == "/"
+                || call.path.ends_with("/_search")
+                || is_allowed.iter().any(|path| call.path.contains(path))
+            {
                 true => call.forward(&server),
                 false => {
                     Answer::Reply(403, json!({"error": {"type": "security_exception"}}).to_string())
@@ -127,7 +130,10 @@ fn an_account_that_may_only_search_still_gets_every_document() {
         let run = tiebreak(&["export", &url]).ends(0, "through a scroll");
         assert_each_once(exported_numbers(&run.stdout), 40);
         tiebreak(&["audit", &url, "--sort", "n"]).ends(0, "counted on the cluster");
-        tiebreak(&["page", &url, "--sort", "_score"]).ends(2, "gave no point in time");
+        let first = tiebreak(&["page", &url, "--sort", "_score"]).succeeds().stdout;
+        let next = first.parse::<Value>().unwrap()["next"].as_str().unwrap().to_owned();
+        tiebreak(&["page", &url, "--sort", "_score", "--cursor", &next])
+            .ends(2, "gave no point in time");
     });
 }
 
@@ -218,4 +224,33 @@ fn a_lost_reply_costs_a_scroll_the_export_and_the_other_strategies_nothing() {
             }
         }
     });
+}
+
+#[test]
+fn a_walk_that_comes_up_short_or_fails_never_looks_finished() {
+    for has_keys in [true, false] {
+        each_server(|site| {
+            fill(site, 2, 30, has_keys);
+            let proxy = on_hits(site, |number, forward| match number {
+                1 => Answer::Reply(400, json!({"error": "refused"}).to_string()),
+                3 => edited(forward(), |reply| reply["hits"]["hits"] = json!([])),
+                _ => forward(),
+            });
+            let source = IndexSource::open(&client(&proxy.url), search(site, "g")).unwrap();
+            let (mut walk, mut hits, mut errors) =
+                (Walk::new(source, Direction::Forward, 8), Vec::new(), Vec::new());
+            while let Some(batch) = walk.next() {
+                match batch {
+                    Ok(batch) => hits.extend(batch),
+                    Err(error) => errors.push((error, walk.cursor().is_some())),
+                }
+            }
+            let short = matches!(
+                errors[..],
+                [(Error::Source(_), true), (Error::Mismatch { returned: 16, expected: 30 }, true)]
+            );
+            assert!(short, "{errors:?}");
+            assert_each_once(numbers(&hits), 30);
+        });
+    }
 }

@@ -3,18 +3,22 @@
 #![cfg(feature = "cli")]
 
 mod audit;
+mod bodies;
 mod cities;
+mod conformance;
 mod cursors;
 mod elasticsearch;
 mod export;
 mod faults;
 mod field_types;
 mod files;
+mod forged_cursors;
 #[path = "../data/geonames.rs"]
 mod geonames;
 mod hard_cases;
 mod model;
 mod random;
+mod replay;
 mod resume;
 #[allow(dead_code, unused_imports, reason = "the tests of the cluster commands use the rest")]
 #[path = "../cluster/support/mod.rs"]

@@ -5,10 +5,10 @@ use std::sync::{Mutex, PoisonError};
 use serde_json::{Value, json};
 use tiebreak::{
     cluster::{Address, Client, IndexSource},
-    paging::{self, Cursor, Hit, Page, Pager, Search, Seek, Source},
+    paging::{Cursor, Hit, Page, Pager, Request, Search, Seek, Source},
 };
 
-use crate::support::{Answer, Call, Proxy, Site, stamped};
+use crate::support::{Answer, Call, Proxy, Site, http, stamped};
 
 pub fn client(server: &str) -> Client {
     Client::builder(Address::new(server).unwrap())
@@ -63,7 +63,7 @@ pub fn fill(site: &Site, shards: usize, count: usize, has_keys: bool) {
 }
 
 pub fn source_of(hit: &Hit) -> Value {
-    serde_json::from_str(hit.source.as_ref().unwrap().get()).unwrap()
+    hit.source_as().unwrap()
 }
 
 /// The `n` of each hit.
@@ -117,27 +117,40 @@ pub fn both_ways<S: Source>(source: S, size: usize) -> [Vec<Hit>; 2] {
     let mut backward: Vec<_> =
         std::iter::successors(Some(pager.last().unwrap()), previous).collect();
     assert!(backward[0].next.is_none());
-    for cursor in [&forward[0].next, &backward[0].previous].into_iter().flatten() {
+    let ends = [forward.last().unwrap().previous.as_ref(), backward.last().unwrap().next.as_ref()];
+    for cursor in ends.into_iter().flatten() {
         pager.close(cursor).unwrap();
     }
     backward.reverse();
     [joined(&forward), joined(&backward)]
 }
 
+/// Sends a request of the library's with the tests' own HTTP client.
+pub fn own_client(
+    server: &str,
+) -> impl Fn(Request) -> Result<(u16, Vec<u8>), &'static str> + use<> {
+    let server = server.to_owned();
+    move |request| {
+        let url = format!("{server}{}", request.path_and_query());
+        let (status, body) = http(request.method(), &url, request.body()).ok_or("no reply")?;
+        Ok((status, body.into_bytes()))
+    }
+}
+
 /// Every hit, by way of the library's part that does no I/O.
 pub fn by_own_client(site: &Site, search: &Search, size: usize) -> Vec<Hit> {
-    let (mut hits, mut request) = (Vec::new(), search.request(Seek::First, size).unwrap());
-    loop {
-        let (_, reply) = site.attempt("POST /~/_search", request.body());
-        request = match request.read(reply).unwrap() {
-            paging::Answer::Again(finer) => *finer,
-            paging::Answer::Page(page) => {
-                hits.extend(page.hits);
-                let Some(next) = page.next else { return hits };
-                search.request(Seek::At(&next), size).unwrap()
-            }
-        };
+    let (session, send) = (search.clone().session(), own_client(&site.server));
+    let mut page = session.page(Seek::First, size).run(&send).unwrap();
+    let mut hits = page.hits.clone();
+    while let Some(next) = page.next {
+        let next = next.to_string().parse().unwrap();
+        page = session.page(Seek::At(&next), size).run(&send).unwrap();
+        hits.extend(page.hits.clone());
+        if page.next.is_none() {
+            session.close(&next).run(&send).unwrap();
+        }
     }
+    hits
 }
 
 /// The scrolls and points in time that are open on the test's indices.

@@ -1,8 +1,11 @@
 //! The client, which sends requests and tries them again, and its builder.
 
-use std::{fmt, path::PathBuf, sync::Arc, time::Duration};
-
-use ureq::http::Method;
+use std::{
+    fmt,
+    path::PathBuf,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use super::{
     Address, Backoff, Credentials, Reply, Request, Server, retry::RetryPolicy, tls::TlsFiles,
@@ -92,7 +95,7 @@ impl ClientBuilder {
             Some(named) => named,
             None => detect(&transport, &retry)?,
         };
-        Ok(Client { transport, server, retry })
+        Ok(Client { transport, server, retry, whole_source: Arc::default() })
     }
 }
 
@@ -100,7 +103,10 @@ fn detect(transport: &Transport, retry: &RetryPolicy) -> Result<Server> {
     let mut backoff = retry.backoff();
     loop {
         let error = match transport.exchange(&Request::get(&[])) {
-            Ok(reply) => return Server::from_greeting(&reply.json()?),
+            Ok(reply) => {
+                let server = Server::from_greeting(&reply.json()?);
+                return server.map_err(|error| Error::Settings(error.to_string()));
+            }
             Err(error) => error,
         };
         match error.status() {
@@ -130,6 +136,8 @@ pub struct Client {
     transport: Transport,
     server: Server,
     retry: RetryPolicy,
+    /// The `_source` option that gives whole documents, once the server has been tried.
+    pub(in crate::cluster) whole_source: Arc<OnceLock<serde_json::Value>>,
 }
 
 impl Client {
@@ -195,15 +203,22 @@ impl Client {
         match changed {
             // Both errors mean that an earlier try made the change, and its reply was lost.
             Err(error) if error.is_kind("resource_already_exists_exception") => Ok(()),
-            Err(error) if error.status() == Some(404) && request.method == Method::DELETE => Ok(()),
+            Err(error) if error.status() == Some(404) && request.method() == "DELETE" => Ok(()),
             changed => changed,
         }
     }
 
-    /// A clone that tries each request once.
-    pub(in crate::cluster) fn without_retries(&self) -> Self {
+    /// A clone that waits no longer than this for a reply.
+    pub(in crate::cluster) fn with_timeout_at_most(&self, timeout: Duration) -> Self {
         let mut client = self.clone();
-        client.retry.retries = 0;
+        client.transport.timeout = self.transport.timeout.min(timeout);
+        client
+    }
+
+    /// A clone that tries a request again no more often than this.
+    pub(in crate::cluster) fn with_retries_at_most(&self, retries: u32) -> Self {
+        let mut client = self.clone();
+        client.retry.retries = self.retry.retries.min(retries);
         client
     }
 

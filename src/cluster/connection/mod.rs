@@ -6,9 +6,8 @@
 mod address;
 mod client;
 mod credentials;
-mod request;
+mod reply;
 mod retry;
-mod server;
 mod sigv4;
 mod tls;
 mod transport;
@@ -16,7 +15,8 @@ mod transport;
 pub use address::Address;
 pub use client::{Client, ClientBuilder};
 pub use credentials::Credentials;
-pub use request::{Reply, Request};
+pub use reply::Reply;
 pub(super) use retry::Backoff;
-pub use server::{Product, Server};
 pub use sigv4::AwsSigner;
+
+pub use crate::search::{Product, Request, Server};

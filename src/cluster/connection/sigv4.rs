@@ -6,8 +6,10 @@ use hmac::{Hmac, KeyInit, Mac};
 use percent_encoding::utf8_percent_encode;
 use sha2::{Digest, Sha256};
 
-use super::request::RESERVED;
-use crate::cluster::{Error, Result};
+use crate::{
+    cluster::{Error, Result},
+    search::request::RESERVED,
+};
 
 /// A request exactly as it is sent.
 pub(super) struct Signable<'a> {

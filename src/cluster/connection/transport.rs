@@ -22,7 +22,7 @@ pub(super) struct Transport {
     agent: Agent,
     address: Address,
     credentials: Option<Credentials>,
-    timeout: Duration,
+    pub timeout: Duration,
     compress: bool,
     /// The most bytes of a reply that are read, after decompression.
     pub reply_limit: u64,
@@ -40,7 +40,6 @@ impl Transport {
             .tls_config(tls.config()?)
             .http_status_as_error(false)
             .max_redirects(0)
-            .timeout_global(Some(timeout))
             .timeout_connect(Some(timeout.min(LONGEST_CONNECT)))
             .max_idle_connections(64)
             .max_idle_connections_per_host(64)
@@ -57,7 +56,7 @@ impl Transport {
     }
 
     pub fn exchange(&self, request: &Request) -> Result<Reply> {
-        let name = format!("{} {}{}", request.method, self.address, request.path);
+        let name = format!("{} {}{}", request.method(), self.address, request.path);
         let (status, body) =
             self.transmit(request).map_err(|error| self.unreachable(&name, &error))?;
         if body.len() as u64 >= self.reply_limit {
@@ -74,7 +73,7 @@ impl Transport {
 
     fn transmit(&self, request: &Request) -> Result<(u16, Vec<u8>), ureq::Error> {
         let url = format!("{}{}", self.address, request.path_and_query());
-        let mut head = http::Request::builder().method(&request.method).uri(url);
+        let mut head = http::Request::builder().method(request.method()).uri(url);
         let mut body = Cow::from(&request.body);
         if !body.is_empty() {
             head = head.header("content-type", request.content_type);
@@ -87,7 +86,7 @@ impl Transport {
         }
         if let Some(credentials) = &self.credentials {
             let signable = Signable {
-                method: request.method.as_str(),
+                method: request.method(),
                 host: self.address.host(),
                 path: &format!("{}{}", self.address.prefix(), request.path),
                 query: &request.query,
@@ -97,16 +96,24 @@ impl Transport {
                 head = head.header(name, value);
             }
         }
-        let mut response = if body.is_empty() && request.method == http::Method::GET {
-            self.agent.run(head.body(())?)?
+        let mut response = if body.is_empty() && request.method() == "GET" {
+            self.run(head.body(())?)?
         } else {
-            self.agent.run(head.body(&*body)?)?
+            self.run(head.body(&*body)?)?
         };
         let announced = response.body().content_length().unwrap_or(0);
         let capacity = announced.min(self.reply_limit).min(LARGEST_RESERVATION);
         let mut reply = Vec::with_capacity(capacity as usize);
         response.body_mut().as_reader().take(self.reply_limit).read_to_end(&mut reply)?;
         Ok((response.status().as_u16(), reply))
+    }
+
+    fn run(
+        &self,
+        request: http::Request<impl ureq::AsSendBody>,
+    ) -> Result<http::Response<ureq::Body>, ureq::Error> {
+        let request = self.agent.configure_request(request).timeout_global(Some(self.timeout));
+        self.agent.run(request.build())
     }
 
     fn unreachable(&self, request: &str, error: &ureq::Error) -> Error {

@@ -5,11 +5,9 @@ use serde_json::{Value, json};
 use super::{HitIdentity, SchemeRecord, Target};
 use crate::{
     Scheme,
-    cluster::{
-        Client, Refusal, Result,
-        search::{Hit, Page, Scroll},
-    },
+    cluster::{Client, Refusal, Result, search::Scroll},
     input::RecordError,
+    search::reply::ReplyHit,
     text::quoted,
 };
 
@@ -36,7 +34,7 @@ pub(in crate::cluster) fn check_id_fields(
     for field in fields {
         let identity = HitIdentity::new(scheme, std::slice::from_ref(field))?;
         let mut fields_seen = None;
-        let mut has_field = |hit: &Hit<'_>| match identity.of(hit) {
+        let mut has_field = |hit: &ReplyHit<'_>| match identity.of(hit) {
             Err(RecordError::MissingId { present, .. }) => {
                 fields_seen.get_or_insert(present);
                 false
@@ -59,14 +57,14 @@ fn any_match(
     client: &Client,
     target: &Target,
     query: &Value,
-    mut test: impl FnMut(&Hit<'_>) -> bool,
+    mut test: impl FnMut(&ReplyHit<'_>) -> bool,
 ) -> Result<bool> {
     let body = json!({"size": target.window().min(SAMPLE), "query": query});
     let (mut scroll, mut read) = (Scroll::new(client, &target.name, body), 0);
     while read < SEARCHED_FOR_ID
         && let Some((reply, hits)) = scroll.next()?
     {
-        if Page::of(&reply)?.hits().iter().any(&mut test) {
+        if reply.search()?.hits().iter().any(&mut test) {
             return Ok(true);
         }
         read += hits;
@@ -106,6 +104,6 @@ pub(in crate::cluster) fn check_document_ids(
 }
 
 /// Whether the hit's index keeps fields out of `_source`, so that a missing id proves nothing.
-fn hides_fields(target: &Target, hit: &Hit<'_>) -> bool {
+fn hides_fields(target: &Target, hit: &ReplyHit<'_>) -> bool {
     target.index(&hit.index).is_some_and(|index| index.source_filter().is_some())
 }

@@ -4,9 +4,10 @@ use std::borrow::Cow;
 
 use crate::{
     Scheme,
-    cluster::{Error, Result, search::Hit},
+    cluster::{Error, Result},
     input::{DocumentReader, RecordError},
     key::composite_identity,
+    search::reply::ReplyHit,
 };
 
 /// Finds a hit's identity, from its `_id`, from fields of its source, or from both.
@@ -26,7 +27,7 @@ impl HitIdentity {
         Ok(Self { readers: id_fields.iter().map(reader).collect::<Result<_>>()? })
     }
 
-    pub fn of<'a>(&self, hit: &'a Hit<'_>) -> Result<Cow<'a, str>, RecordError> {
+    pub fn of<'a>(&self, hit: &'a ReplyHit<'_>) -> Result<Cow<'a, str>, RecordError> {
         let source = hit.source().unwrap_or("{}").as_bytes();
         let part = |reader: &Option<DocumentReader>| match reader {
             None => Ok(Cow::from(&*hit.id)),

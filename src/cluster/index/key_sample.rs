@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 use super::{HitIdentity, Index, SchemeRecord, Target};
 use crate::{
     Scheme,
-    cluster::{Client, Refusal, Result, search::Hit},
+    cluster::{Client, Refusal, Result},
     paging::source::USUAL_WINDOW,
+    search::reply::ReplyHit,
 };
 
 /// How many keys are taken from each end of the key's range.
@@ -40,12 +41,16 @@ pub(in crate::cluster) fn sample_keys(
     query: &Value,
 ) -> Result<KeySample> {
     let identity = HitIdentity::new(scheme, &record.id)?;
-    let hides_fields = |hit: &Hit<'_>| {
+    let hides_fields = |hit: &ReplyHit<'_>| {
         indices.iter().any(|index| index.name == hit.index && index.source_filter().is_some())
     };
-    let verdict = |hit: &Hit<'_>| {
+    let verdict = |hit: &ReplyHit<'_>| {
         let is_right = match identity.of(hit) {
-            Ok(id) => agrees(&hit.sort, scheme.key(&id).values()),
+            Ok(id) => {
+                let stored =
+                    hit.sort.and_then(|sort| serde_json::from_str::<Vec<Value>>(sort.get()).ok());
+                agrees(&stored.unwrap_or_default(), scheme.key(&id).values())
+            }
             Err(_) if hides_fields(hit) => return None,
             Err(_) => false,
         };

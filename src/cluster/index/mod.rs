@@ -14,12 +14,12 @@ mod record;
 mod target;
 mod uuids;
 
+pub(super) use crate::key::SchemeRecord;
 pub(super) use description::{Index, RawObject, raw};
 pub(super) use id_checks::{check_document_ids, check_id_fields};
 pub(super) use identity::HitIdentity;
 pub(super) use key_sample::{check_keys, sample_keys};
 pub(super) use mapping::{key_properties, stamped_query};
-pub(super) use record::SchemeRecord;
 pub use record::recorded_scheme;
 pub(super) use target::Target;
 pub(super) use uuids::IndexUuids;

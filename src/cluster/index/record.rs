@@ -2,14 +2,14 @@
 
 use std::{fmt, iter::once};
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::json;
 
 use super::{Index, Target};
 use crate::{
-    Builtin, Layout, Scheme,
+    Layout, Scheme,
     cluster::{Client, Refusal, Result},
-    key::FORMAT_VERSION,
+    key::{FORMAT_VERSION, SchemeRecord},
     text::quoted,
 };
 
@@ -22,19 +22,7 @@ pub fn recorded_scheme(client: &Client, index: &str) -> Result<Option<Scheme>> {
     record.scheme().map(Some).map_err(|error| unreadable(error.to_string()))
 }
 
-/// The value of `_meta.tiebreak`. Every later release must read it, and unknown members are ignored.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(in crate::cluster) struct SchemeRecord {
-    version: u32,
-    pub hash: String,
-    layout: String,
-    field: String,
-    pub id: Vec<String>,
-}
-
 impl SchemeRecord {
-    pub const META_KEY: &'static str = "tiebreak";
-
     pub fn new(scheme: &Scheme, id_fields: &[String]) -> Self {
         Self {
             version: FORMAT_VERSION,
@@ -47,7 +35,7 @@ impl SchemeRecord {
 
     /// For documents that are in an index. A scheme without id fields takes the recorded ones, or
     /// else `_id`.
-    pub fn for_target(scheme: &Scheme, target: &Target) -> Result<Self> {
+    pub(in crate::cluster) fn for_target(scheme: &Scheme, target: &Target) -> Result<Self> {
         let id_fields = match scheme.id_fields() {
             [] => target.record()?.map_or_else(|| vec!["_id".to_owned()], |record| record.id),
             given => given.to_vec(),
@@ -74,11 +62,6 @@ impl SchemeRecord {
 
     fn fields(&self) -> impl Iterator<Item = String> {
         once(self.field.clone()).chain(self.is_pair().then(|| format!("{}2", self.field)))
-    }
-
-    pub fn scheme(&self) -> Result<Scheme, Box<dyn std::error::Error>> {
-        let builder = Scheme::builder().ids(&self.id).field(&self.field);
-        Ok(builder.hasher(self.hash.parse::<Builtin>()?).layout(self.layout.parse()?).build()?)
     }
 
     /// The scheme as the flags that give it, which is how reports show it.

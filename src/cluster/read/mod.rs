@@ -3,4 +3,8 @@
 pub(super) mod audit;
 pub mod bench;
 pub(super) mod export;
+mod plain_request;
+mod plain_walk;
 pub(super) mod source;
+
+use source::IndexSource;

@@ -1,4 +1,4 @@
-//! Page indexes as bytes, format version 1. `docs/page-numbers.md` gives the layout.
+//! Page indexes as bytes, format version 1. `docs/reference/formats.md` gives the layout.
 
 use std::io::Read;
 
@@ -7,8 +7,8 @@ use flate2::{
     bufread::{ZlibDecoder, ZlibEncoder},
 };
 
-use super::{NumberError, PageIndex};
-use crate::paging::{Binding, Position, Result};
+use super::PageIndex;
+use crate::paging::{Binding, Error, Position, Result};
 
 const MAGIC: &[u8] = b"TBPI";
 const VERSION: u8 = 1;
@@ -45,11 +45,11 @@ impl PageIndex {
         let index = match bytes.strip_prefix(MAGIC) {
             Some([VERSION, deflated @ ..]) => inflate(deflated).and_then(|body| version_1(&body)),
             Some(&[version, ..]) if version > VERSION => {
-                return Err(NumberError::NewerIndex(version).into());
+                return Err(Error::NewerIndex(version));
             }
             _ => None,
         };
-        Ok(index.ok_or(NumberError::DamagedIndex)?)
+        index.ok_or(Error::DamagedIndex)
     }
 }
 

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::{NumberError, jump::pages_of, staleness::Mark, trail::Trail};
 use crate::paging::{
     Binding, Cursor, Direction,
     Direction::{Backward, Forward},
-    Position, Result, Source,
+    Error, Position, Result, Source, Walk,
+    counts::Mark,
 };
 
 /// Anchors from which [`Pager::indexed`](crate::paging::Pager::indexed) reaches any page in at most
@@ -46,7 +46,7 @@ impl PageIndex {
     }
 
     /// As [`build`](Self::build), with an anchor every `spacing` documents if given. Closer anchors make
-    /// pages faster and the index larger. `progress` is told of each further stretch of documents.
+    /// pages faster and the index larger. `progress` is told of each further run of documents.
     pub fn build_with(
         source: &impl Source,
         spacing: Option<u64>,
@@ -56,19 +56,20 @@ impl PageIndex {
         let widest = (source.longest_stride() as u64).saturating_mul(2);
         let spacing = spacing.unwrap_or(Self::SPACING.min(widest));
         if !(1..=widest).contains(&spacing) {
-            return Err(NumberError::BadSpacing(widest).into());
+            return Err(Error::BadSpacing(widest));
         }
         // Taken first, so that a write during the pass shows as staleness.
         let mark = source.revision()?.map(|revision| revision.mark);
-        let context = source.lasting_context()?.ok_or(NumberError::Perishable)?;
+        let context = source.lasting_context()?.ok_or(Error::Perishable)?;
         let empty = Self::of_ends(source.binding(), context, 0);
         let mut anchors = Vec::new();
-        let documents = Trail::new(source, empty.start()).pass(u64::MAX, |passed, position| {
-            if passed.is_multiple_of(spacing) {
-                anchors.push(position.clone());
-                progress(spacing);
-            }
-        })?;
+        let documents =
+            Walk::at(source, empty.start()).checked().pass(u64::MAX, |passed, position| {
+                if passed.is_multiple_of(spacing) {
+                    anchors.push(position.clone());
+                    progress(spacing);
+                }
+            })?;
         Ok(Self { documents, spacing, mark, anchors, ..empty })
     }
 
@@ -98,11 +99,7 @@ impl PageIndex {
 
     /// Fails unless it was built from this source, with this query and sort.
     pub fn check(&self, source: &impl Source) -> Result<()> {
-        if self.binding == source.binding() {
-            Ok(())
-        } else {
-            Err(NumberError::ForeignIndex.into())
-        }
+        if self.binding == source.binding() { Ok(()) } else { Err(Error::ForeignIndex) }
     }
 
     /// The shortest way to the documents at `offsets`.
@@ -132,4 +129,8 @@ pub(super) struct Route {
     pub from: Cursor,
     pub distance: u64,
     pub reading: Direction,
+}
+
+pub(super) fn pages_of(documents: u64, size: u64) -> u64 {
+    documents.div_ceil(size.max(1)).max(1)
 }

@@ -2,8 +2,11 @@
 
 use serde::Serialize;
 
-use super::{NumberError, PageIndex, index::Route, trail::Trail};
-use crate::paging::{Direction, Page, Pager, Result, Source};
+use super::{
+    PageIndex,
+    index::{Route, pages_of},
+};
+use crate::paging::{Direction, Error, Page, Pager, Result, Source, Walk};
 
 /// A page that was reached by its number. Its cursors are as exact as any others.
 #[derive(Clone, Debug, Serialize)]
@@ -25,7 +28,7 @@ impl<S: Source> Pager<S> {
     /// the distance. An empty source has one page.
     pub fn numbered(&self, number: u64) -> Result<NumberedPage> {
         let (source, size) = (self.source(), self.size() as u64);
-        let before = number.checked_sub(1).ok_or(NumberError::PageZero)?.saturating_mul(size);
+        let before = number.checked_sub(1).ok_or(Error::PageZero)?.saturating_mul(size);
         let context = source.lasting_context()?.unwrap_or_default();
         let mut ends = PageIndex::of_ends(source.binding(), context, 0);
         if before > source.longest_stride() as u64 {
@@ -33,12 +36,12 @@ impl<S: Source> Pager<S> {
             return self.indexed(&ends, number);
         }
         // One request gets there, which is cheaper than a count.
-        let mut trail = Trail::new(source, ends.start());
-        let passed = trail.skip(before)?;
-        if trail.is_at_end {
-            return Err(NumberError::PastEnd { page: number, pages: pages_of(passed, size) }.into());
+        let mut walk = Walk::at(source, ends.start());
+        let passed = walk.skip_documents(before)?;
+        if walk.is_finished() {
+            return Err(Error::PastEnd { page: number, pages: pages_of(passed, size) });
         }
-        let page = trail.page(self.size())?;
+        let page = walk.page(self.size())?.signed(self.signer.as_ref());
         Ok(NumberedPage { pages: page.next.is_none().then_some(number), page, number })
     }
 
@@ -50,26 +53,25 @@ impl<S: Source> Pager<S> {
         index.check(self.source())?;
         let (size, pages) = (self.size() as u64, index.pages(self.size()));
         if number == 0 {
-            return Err(NumberError::PageZero.into());
+            return Err(Error::PageZero);
         } else if number > pages {
-            return Err(NumberError::PastEnd { page: number, pages }.into());
+            return Err(Error::PastEnd { page: number, pages });
         }
         let start = (number - 1) * size;
         let end = start.saturating_add(size).min(index.documents());
         let Route { from, distance, reading } = index.route(start..end);
         let size = if reading == Direction::Forward { size } else { end - start };
 
-        let mut trail = Trail::new(self.source(), from);
-        let has_arrived = trail.skip(distance)? == distance;
-        trail.cursor.direction = reading;
-        let page = has_arrived.then(|| trail.page(size as usize)).transpose()?;
+        let mut walk = Walk::at(self.source(), from);
+        let has_arrived = walk.skip_documents(distance)? == distance;
+        walk.face(reading);
+        let page = has_arrived.then(|| walk.page(size as usize)).transpose()?;
         match page.filter(|page| number == 1 || !page.hits.is_empty()) {
-            Some(page) => Ok(NumberedPage { page, number, pages: Some(pages) }),
-            None => Err(NumberError::Vanished(number).into()),
+            Some(page) => {
+                let page = page.signed(self.signer.as_ref());
+                Ok(NumberedPage { page, number, pages: Some(pages) })
+            }
+            None => Err(Error::Vanished(number)),
         }
     }
-}
-
-pub(super) fn pages_of(documents: u64, size: u64) -> u64 {
-    documents.div_ceil(size.max(1)).max(1)
 }

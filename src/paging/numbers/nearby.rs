@@ -2,8 +2,7 @@
 
 use serde::Serialize;
 
-use super::{NumberError, trail::Trail};
-use crate::paging::{Cursor, Direction, Page, Pager, Result, Seek, Source};
+use crate::paging::{Cursor, Direction, Error, Page, Pager, Result, Seek, Source, Walk};
 
 /// The cursors of a navigation bar, from [`Pager::nearby`]. Each leads to a page that exists.
 #[derive(Clone, Debug, Serialize)]
@@ -33,21 +32,27 @@ impl<S: Source> Pager<S> {
         }
         let (size, wanted) = (self.size() as u64, pages.unsigned_abs());
         let direction = if pages > 0 { Direction::Forward } else { Direction::Backward };
-        let too_far = |possible| Err(NumberError::TooFar { wanted, possible }.into());
+        let too_far = |possible| Err(Error::TooFar { wanted, possible });
 
-        let mut trail = Trail::new(self.source(), seek.cursor(self.source().binding())?);
-        let turns = trail.cursor.direction != direction;
-        if turns && trail.cursor.position.is_none() {
+        let start = self.cursor(seek)?;
+        let turns = start.direction != direction;
+        if turns && start.position.is_none() {
             return too_far(0);
-        } else if turns {
-            trail.turn()?;
         }
-        let passed = trail.skip((wanted - u64::from(turns)).saturating_mul(size))?;
-        if trail.is_at_end {
+        let mut walk = Walk::at(self.source(), start);
+        if turns {
+            walk.turn()?;
+        }
+        let passed = walk.skip_documents((wanted - u64::from(turns)).saturating_mul(size))?;
+        if walk.is_finished() {
             return too_far(passed.div_ceil(size).saturating_sub(u64::from(!turns)));
         }
-        let page = trail.page(self.size())?;
-        if page.hits.is_empty() { too_far(wanted - 1) } else { Ok(page) }
+        let page = walk.page(self.size())?;
+        if page.hits.is_empty() {
+            too_far(wanted - 1)
+        } else {
+            Ok(page.signed(self.signer.as_ref()))
+        }
     }
 
     /// The cursors of up to `reach` pages on each side of `page`. It takes one request a side,
@@ -61,16 +66,23 @@ impl<S: Source> Pager<S> {
     }
 
     fn cursors_from(&self, first: &Cursor, count: usize) -> Result<Vec<Cursor>> {
-        first.check(self.source().binding())?;
         let size = self.size() as u64;
-        let mut cursors = vec![first.clone()];
-        let mut trail = Trail::new(self.source(), first.clone());
-        let passed = trail.pass((count as u64 - 1).saturating_mul(size), |passed, position| {
+        let mut positions = Vec::new();
+        let mut walk = Walk::at(self.source(), self.cursor(Seek::At(first))?);
+        let passed = walk.pass((count as u64 - 1).saturating_mul(size), |passed, position| {
             if passed.is_multiple_of(size) {
-                cursors.push(Cursor { position: Some(position.clone()), ..first.clone() });
+                positions.push(position.clone());
             }
         })?;
-        if trail.is_at_end {
+        let mut cursors = vec![first.clone()];
+        for position in positions {
+            let mut cursor = first.moved_to(Some(position), walk.context().to_vec());
+            if let Some(signer) = &self.signer {
+                signer.sign(&mut cursor);
+            }
+            cursors.push(cursor);
+        }
+        if walk.is_finished() {
             cursors.truncate(passed.div_ceil(size) as usize);
         }
         Ok(cursors)

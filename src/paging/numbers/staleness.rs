@@ -3,27 +3,7 @@
 use serde::Serialize;
 
 use super::PageIndex;
-use crate::paging::{Binding, Result, Source};
-
-pub(crate) type Mark = [u8; 6];
-
-/// What a source can cheaply tell of its state, so that a later look shows whether it was written.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Revision {
-    pub(crate) mark: Mark,
-    /// Whether every write that can move a document changes it.
-    pub sees_every_write: bool,
-    /// The number of matches, if that came at no cost.
-    pub documents: Option<u64>,
-}
-
-impl Revision {
-    /// A digest of `parts`, which writes change. It claims nothing more until its fields are set.
-    pub fn of<S: AsRef<[u8]>>(parts: impl IntoIterator<Item = S>) -> Self {
-        Self { mark: Binding::of(parts).0, sees_every_write: false, documents: None }
-    }
-}
+use crate::paging::{Result, Source};
 
 /// How far the page numbers of an index can be trusted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

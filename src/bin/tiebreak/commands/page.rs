@@ -1,7 +1,9 @@
 use std::num::{NonZeroU64, NonZeroUsize};
 
 use serde::Serialize;
-use tiebreak::paging::{Accuracy, Cursor, Nearby, Page, Pager, Seek, Source, Total};
+use tiebreak::paging::{
+    Accuracy, Body, Cursor, CursorSigner, Nearby, Page, Pager, Seek, Source, Total,
+};
 
 use super::page_index::PageIndexFlags;
 use crate::{
@@ -19,6 +21,7 @@ use crate::{
     mut_arg("paths", as_source),
     after_help = "Examples:
   tiebreak page http://localhost:9200/orders --sort total:desc --size 20
+  tiebreak page http://localhost:9200/orders --body @search.json
   tiebreak page http://localhost:9200/orders --sort total:desc --page 4000 --page-index orders.pages
   tiebreak page mongodb://localhost/shop --collection orders --sort total --nearby 3 --total"
 )]
@@ -26,13 +29,17 @@ pub struct Args {
     #[command(flatten)]
     selection: Selection,
 
-    /// The documents in a page
-    #[arg(long, value_name = "N", default_value = "10")]
-    size: NonZeroUsize,
+    /// The documents in a page [default: the body's size, else 10]
+    #[arg(long, value_name = "N")]
+    size: Option<NonZeroUsize>,
 
     /// The next or previous of another page
     #[arg(long, allow_hyphen_values = true, group = "seek", conflicts_with = "page_index")]
     cursor: Option<String>,
+
+    /// Sign cursors with this secret of 16 bytes or more, and refuse any that are not signed with it
+    #[arg(long, value_name = "SECRET", env = "TIEBREAK_CURSOR_SECRET", hide_env_values = true)]
+    cursor_secret: Option<String>,
 
     /// The last page
     #[arg(long, group = "seek")]
@@ -101,7 +108,7 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let input = &args.source.input;
     let output = match args.source.open(&args.selection)? {
         Opened::Files(view) if args.is_one_step() => {
-            input.read(|inputs| Ok(view.page(inputs, seek, args.size.get())?))?.into()
+            input.read(|inputs| Ok(view.page(inputs, seek, args.size()?)?))?.into()
         }
         Opened::Files(view) => args.answer(input.read(|inputs| Ok(view.open(inputs)?))?, seek)?,
         Opened::Index(source) => {
@@ -128,6 +135,19 @@ impl Args {
             && self.nearby.is_none()
             && self.total_cap().is_none()
             && !self.index.is_given()
+            && self.secret().is_none()
+    }
+
+    fn size(&self) -> anyhow::Result<usize> {
+        self.selection.page_size(self.size, Body::DEFAULT_SIZE)
+    }
+
+    fn secret(&self) -> Option<&str> {
+        self.cursor_secret.as_deref().filter(|secret| !secret.is_empty())
+    }
+
+    fn signer(&self) -> anyhow::Result<Option<CursorSigner>> {
+        Ok(self.secret().map(CursorSigner::new).transpose()?)
     }
 
     fn total_cap(&self) -> Option<u64> {
@@ -135,7 +155,7 @@ impl Args {
     }
 
     fn answer(&self, source: impl Source, seek: Seek<'_>) -> anyhow::Result<Output> {
-        let pager = Pager::new(source, self.size.get())?;
+        let pager = Pager::new(source, self.size()?)?.signed(self.signer()?);
         let number = self.page.map(NonZeroU64::get);
         let mut page_index = None;
         let numbered = match (self.index.load(pager.source())?, number) {

@@ -4,6 +4,7 @@
 mod collection;
 pub mod connection;
 pub mod input;
+mod selection;
 pub mod source;
 pub mod write;
 

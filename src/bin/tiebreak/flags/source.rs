@@ -1,17 +1,12 @@
 //! The SOURCE argument: telling its kind, and opening it.
 
-use std::{fs, path::PathBuf, time::Duration};
+use std::fs;
 
-use anyhow::{Context, ensure};
-use tiebreak::{
-    cluster::IndexSource,
-    paging::{FileView, Query, Search, Sort},
-};
+use anyhow::ensure;
+use tiebreak::{cluster::IndexSource, paging::FileView};
 
-use crate::{
-    flags::{IdFlags, connection::ConnectionFlags, input::InputFlags},
-    ui::interrupt::stop_cleanly_on_interrupt,
-};
+pub use super::selection::Selection;
+use crate::flags::{IdFlags, connection::ConnectionFlags, input::InputFlags};
 
 /// Words the positional argument of [`InputFlags`] as a SOURCE.
 pub fn as_source(paths: clap::Arg) -> clap::Arg {
@@ -35,62 +30,6 @@ pub struct SourceFlags {
 
     #[command(flatten)]
     connection: ConnectionFlags,
-}
-
-/// Which of them are wanted, and in what order.
-#[derive(Default, clap::Args)]
-pub struct Selection {
-    /// The order, as FIELD[:asc|desc], or several separated by commas
-    #[arg(long, value_name = "FIELDS")]
-    pub sort: Option<Sort>,
-
-    /// Only the matches of this query clause or MongoDB filter, given as JSON or as @FILE
-    #[arg(long, value_name = "JSON|@FILE")]
-    query: Option<String>,
-
-    /// A field that is unique and never changes, to end the sort in place of the key
-    #[arg(long, value_name = "FIELD", value_delimiter = ',')]
-    tiebreaker: Vec<String>,
-
-    /// How long a point in time outlives each request [default: 300]
-    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..=86_400))]
-    keep_alive: Option<u64>,
-}
-
-impl Selection {
-    pub fn names_tiebreaker(&self) -> bool {
-        !self.tiebreaker.is_empty()
-    }
-
-    /// Opens these documents of an INDEX. From here on, Ctrl-C frees what the server holds.
-    pub fn open_index(&self, flags: &ConnectionFlags, url: &str) -> anyhow::Result<IndexSource> {
-        let query = self.query()?;
-        let (client, index) = flags.connect(url)?;
-        stop_cleanly_on_interrupt(&client)?;
-        let mut search = Search::new(index, self.sort.clone().unwrap_or_default())
-            .query(query)
-            .keep_alive(self.keep_alive.map_or(Search::KEEP_ALIVE, Duration::from_secs));
-        if self.names_tiebreaker() {
-            search = search.tiebreaker(&self.tiebreaker);
-        }
-        Ok(IndexSource::open(&client, search)?)
-    }
-
-    pub fn query_file(&self) -> Option<PathBuf> {
-        self.query.as_ref()?.strip_prefix('@').map(PathBuf::from)
-    }
-
-    fn query_text(&self) -> anyhow::Result<Option<String>> {
-        let text = |argument: &String| match argument.strip_prefix('@') {
-            Some(path) => fs::read_to_string(path).with_context(|| format!("{path}: cannot read")),
-            None => Ok(argument.clone()),
-        };
-        self.query.as_ref().map(text).transpose()
-    }
-
-    fn query(&self) -> anyhow::Result<Query> {
-        Ok(self.query_text()?.map(|text| text.parse()).transpose()?.unwrap_or_default())
-    }
 }
 
 pub enum Opened {
@@ -128,8 +67,8 @@ impl SourceFlags {
             "--collection needs mongodb://HOST/DATABASE as the source"
         );
         let Some(url) = self.remote()? else {
-            let (sort, query) = (selection.sort.clone().unwrap_or_default(), selection.query()?);
-            let view = FileView::new(self.file_names(), sort.ending_with(&selection.tiebreaker));
+            let (query, sort) = selection.query_and_sort()?;
+            let view = FileView::new(self.file_names(), sort);
             return Ok(Opened::Files(view.query(query).id_fields(&self.id.fields)));
         };
         Ok(Opened::Index(selection.open_index(&self.connection, url)?.into()))
@@ -137,7 +76,11 @@ impl SourceFlags {
 
     #[cfg(feature = "mongodb")]
     fn open_collection(&self, url: &str, selection: &Selection) -> anyhow::Result<Opened> {
-        let sort = selection.sort.clone().unwrap_or_default().ending_with(&selection.tiebreaker);
+        ensure!(
+            !selection.has_body(),
+            "--body is for an index; for a collection, give --query and --sort"
+        );
+        let sort = selection.sort_with_tiebreaker();
         let (name, query) = (self.collection.as_deref(), selection.query_text()?);
         let source = super::collection::open(url, name, query.as_deref(), sort, &self.connection)?;
         Ok(Opened::Collection(source.into()))

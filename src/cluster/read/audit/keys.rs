@@ -44,12 +44,15 @@ impl IndexKeys {
         let recorded = index.record()?;
         let by_id = ["_id".to_owned()];
         let guess = || {
-            SchemeRecord::new(&source.scheme, if id_fields.is_empty() { &by_id } else { id_fields })
+            SchemeRecord::new(
+                &source.plan.mapping.scheme,
+                if id_fields.is_empty() { &by_id } else { id_fields },
+            )
         };
         let record = recorded.clone().unwrap_or_else(guess);
         // A hasher of the user's own is known here by name only.
         let known = record.scheme().ok();
-        let fields = known.as_ref().unwrap_or(&source.scheme).key_fields();
+        let fields = known.as_ref().unwrap_or(&source.plan.mapping.scheme).key_fields();
         let stamped = stamped_query(fields);
         let is_sortable = |field: &String| {
             matches!(index.type_of(field), Some("long" | "integer"))

@@ -1,18 +1,36 @@
-//! Auditing an index: its ties, and the state of its keys.
+//! Auditing an index: what a request loses, why, and what ends the loss.
+//!
+//! `ties` counts what ties would lose on a faultless server, and `replay` measures what the request
+//! really loses. A difference between the two is the server's doing. `fix` replays changed requests
+//! until one loses nothing. All of them read one point in time, if the server gives one.
 
-mod composite;
+mod fix;
 mod keys;
+mod replay;
+mod ties;
+mod warnings;
+
+use std::time::{Duration, Instant};
 
 use serde::Serialize;
+use serde_json::value::RawValue;
 
-pub use keys::IndexKeys;
-
+use self::{fix::Fixer, replay::Replayer};
+pub use self::{fix::Tiebreaker, keys::IndexKeys, replay::Replay, warnings::Warning};
+use super::{IndexSource, plain_request::PlainRequest, source::Snapshot};
 use crate::{
-    audit::{Audit, Auditor, Fix, SortValues},
-    cluster::IndexSource,
-    paging::{Error, Position, Result, Search},
-    search::reply::sort_tokens,
+    audit::{Audit, Auditor, Fix},
+    cluster::index::{Target, stamped_query},
+    paging::{Error, Product, Result},
+    search::{
+        clause::{self, SortClause, append_new},
+        object::raw,
+    },
+    text::grouped,
 };
+
+/// A page gets this long to answer, and more on an index that is slow to count.
+const SHORTEST_PAGE_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// The audit of an index, an alias, a pattern or a data stream.
 ///
@@ -29,91 +47,172 @@ use crate::{
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct IndexAudit {
-    /// The ties and the loss.
+    /// The ties and the loss. After a whole walk, `lost` is what that walk lost. Otherwise it is the
+    /// loss to ties, and what the server skipped on the pages that were checked.
     #[serde(flatten)]
     pub audit: Audit,
-    /// Why the sort values were walked. None if the cluster did the counting.
+    /// The names and orders of the request's sort, as in `total:desc,id:asc`.
+    pub sort: String,
+    /// What ties alone would lose, on a server without faults.
+    pub lost_to_ties: u64,
+    /// Why the request is not safe. None if it is.
+    pub cause: Option<Cause>,
+    /// What the request did when it was sent as written.
+    pub replay: Replay,
+    /// Why the sort values were walked to count the ties. None if the cluster did the counting.
     pub walked_because: Option<String>,
+    /// The matches that have a key.
+    pub stamped: u64,
     /// Each index's keys. It is empty if the account may not read mappings.
     pub indices: Vec<IndexKeys>,
-    /// How the tiebreaker that the search names fares. None without one, or if the sort is safe.
+    /// How the tiebreaker that the search names fares. None without one, or if nothing ties.
     pub tiebreaker: Option<Tiebreaker>,
-    /// It ends with that tiebreaker if it leaves no ties, and else with the key. None if the sort is
-    /// safe, or has the key already.
+    /// Risks that no replay measures.
+    pub warnings: Vec<Warning>,
+    /// The sort of `fixed_body`.
     pub fix: Option<Fix>,
+    /// A whole request body that was replayed without a fault. None if the request is safe as it
+    /// is, or no such body was found.
+    pub fixed_body: Option<Box<RawValue>>,
+    /// That replay.
+    pub fixed_replay: Option<Replay>,
 }
 
-/// What is left of the ties when the sort ends with fields that were named as unique.
-#[derive(Clone, Debug, Serialize)]
+/// What makes a request unsafe.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-pub struct Tiebreaker {
-    /// The fields.
-    pub fields: Vec<String>,
-    /// The documents that still tie.
-    pub tied_documents: u64,
-    /// The documents that are still lost.
-    pub lost: u64,
-}
-
-impl Tiebreaker {
-    fn try_out(source: &IndexSource, auditor: &Auditor<'_>) -> Result<Self> {
-        let sort = source.search.sort.clone().ending_with(ending(source));
-        let ended = IndexSource::open(&source.client, Search { sort, ..source.search.clone() })?;
-        let (Audit { tied_documents, lost, .. }, _) = count_ties(&ended, auditor)?;
-        Ok(Self { fields: source.search.tiebreaker.clone(), tied_documents, lost })
-    }
-}
-
-/// Also gives the reason, if the sort values had to be walked.
-fn count_ties(source: &IndexSource, auditor: &Auditor<'_>) -> Result<(Audit, Option<String>)> {
-    Ok(match composite::count(source, auditor)? {
-        Ok(audit) => (audit, None),
-        Err(reason) => (auditor.walk(source)?, Some(reason)),
-    })
-}
-
-/// The fields that are meant to leave no ties.
-fn ending(source: &IndexSource) -> impl Iterator<Item = String> {
-    let search = &source.search;
-    let key =
-        if search.tiebreaker.is_empty() { source.scheme.key_fields() } else { &search.tiebreaker };
-    key.iter().cloned().chain((!search.is_one_index).then(|| "_index".to_owned()))
+pub enum Cause {
+    /// Documents tie on the sort.
+    Ties,
+    /// The server skips or repeats documents, fails, or does not answer.
+    Server,
+    /// Both of those.
+    TiesAndServer,
 }
 
 impl IndexAudit {
     /// Audits without writing. `id_fields` are those that the keys were made from, for an index
     /// that records none; the default is `_id`.
     pub fn run(source: &IndexSource, auditor: &Auditor<'_>, id_fields: &[String]) -> Result<Self> {
-        let (audit, walked_because) = count_ties(source, auditor)?;
-        let indices = source.indices().map(|index| IndexKeys::read(source, index, id_fields));
-        let is_named = source.search.names_tiebreaker && !audit.safe;
-        let tiebreaker = is_named.then(|| Tiebreaker::try_out(source, auditor)).transpose()?;
-        let fix = if tiebreaker.as_ref().is_some_and(|tried| tried.tied_documents > 0) {
-            let search = Search { names_tiebreaker: false, ..source.search.clone() };
-            let by_key = IndexSource::open(&source.client, search)?;
-            Fix::new(&by_key.search, ending(&by_key))
-        } else {
-            Fix::new(&source.search, ending(source)).filter(|_| !audit.safe)
+        let source = &as_the_server_sorts(source, auditor)?;
+        let plan = &source.plan;
+        let snapshot = match Snapshot::open(source) {
+            Err(Error::NoSnapshot(_)) if plan.search.point_in_time.is_none() => None,
+            opened => Some(opened?),
         };
+        let (snapshot, snapshot_id) = (snapshot.as_ref(), snapshot.as_ref().map(Snapshot::id));
+
+        let counting = Instant::now();
+        let with_key = stamped_query(plan.mapping.scheme.key_fields());
+        let stamped = source.filtered(with_key).count_in(snapshot_id)?;
+        let timeout = SHORTEST_PAGE_TIMEOUT + 20 * counting.elapsed();
+        let (mut audit, walked_because) = ties::count(source, snapshot, auditor)?;
+        let client = source.client.with_retries_at_most(3).with_timeout_at_most(timeout);
+        let replayer = Replayer {
+            source: IndexSource { client, plan: plan.clone() },
+            snapshot: snapshot_id,
+            auditor,
+            documents: audit.documents,
+        };
+        let written = PlainRequest::as_written(plan);
+        let replay = replayer.replay(&written)?;
+        let (lost_to_ties, cause) = (audit.lost, cause_of(&audit, &replay));
+        audit.lost = replay.lost + if replay.is_whole_walk { 0 } else { lost_to_ties };
+        audit.safe = cause.is_none();
+
+        let fixer = Fixer { source, snapshot, replayer: &replayer };
+        let (mut tiebreaker, mut ending) = (None, cause.map(|_| Vec::new()));
+        if audit.tie_groups > 0 {
+            let named = plan.search.tiebreaker.as_deref();
+            tiebreaker = named.map(|fields| fixer.try_tiebreaker(fields)).transpose()?;
+            ending = fixer.ending(tiebreaker.as_ref(), source.is_stamped()?)?;
+        }
+        let fixed = ending.map(|ending| fixer.find(&ending, &replay)).transpose()?.flatten();
+        let (last_request, last_replay) = match &fixed {
+            Some((request, replay)) => (request, replay),
+            None => (&written, &replay),
+        };
+        let mut warnings = warnings::find(plan, last_request, last_replay);
+        if !warnings.iter().any(|each| matches!(each, Warning::DoesNotSurviveDouble { .. })) {
+            let own = warnings::find(plan, &written, &replay).into_iter();
+            warnings
+                .extend(own.filter(|each| matches!(each, Warning::DoesNotSurviveDouble { .. })));
+        }
+        let (request, fixed_replay) = fixed.unzip();
         Ok(Self {
             audit,
+            sort: clause::describe(&written.sort),
+            lost_to_ties,
+            cause,
+            replay,
             walked_because,
-            indices: indices.collect::<Result<_>>()?,
+            stamped,
+            indices: read_keys(source, id_fields)?,
             tiebreaker,
-            fix,
+            warnings,
+            fix: request.as_ref().map(|request| Fix {
+                sort: clause::describe(&request.sort),
+                clause: clause::to_json(&request.sort),
+            }),
+            fixed_body: request.map(|request| {
+                let body = request.body(auditor.size as usize);
+                match &plan.search.point_in_time {
+                    Some(point_in_time) => raw(body.with("pit", point_in_time)),
+                    None => raw(body),
+                }
+            }),
+            fixed_replay,
         })
     }
 
-    /// Whether the sort has ties, or a key is not the one that its index's record gives.
+    /// Whether the request is unsafe, or a key is not the one that its index's record gives.
     pub fn has_findings(&self) -> bool {
         !self.audit.safe || self.indices.iter().any(|index| index.is_recorded && index.wrong > 0)
     }
 }
 
-impl SortValues for IndexSource {
-    fn sort_values(&self, position: &Position) -> Result<String> {
-        let tokens = sort_tokens(&position.0).unwrap_or_default();
-        let own = tokens.get(..self.search.sort.fields().len()).ok_or(Error::DamagedCursor)?;
-        Ok(format!("[{}]", own.join(",")))
+/// The source with the sort that the server really uses for the request as written.
+fn as_the_server_sorts(source: &IndexSource, auditor: &Auditor<'_>) -> Result<IndexSource> {
+    let plan = &source.plan;
+    if plan.sort.is_empty() {
+        return Err(Error::BadSort("there is no sort to audit".to_owned()));
     }
+    if auditor.size > source.window() as u64 {
+        return Err(Error::Unpageable(format!(
+            "pages of {} by plain search_after: this index gives at most {} hits in a reply",
+            grouped(auditor.size),
+            grouped(source.window() as u64)
+        )));
+    }
+    if plan.search.point_in_time.is_none()
+        || !plan.server.is_at_least(Product::Elasticsearch, 7, 12)
+    {
+        return Ok(source.clone());
+    }
+    // In a point in time, Elasticsearch ends every sort with this.
+    let mut search = plan.search.clone();
+    append_new(&mut search.sort, [SortClause::ascending("_shard_doc")]);
+    IndexSource::open(&source.client, search)
+}
+
+/// `ties` has the loss that ties alone explain.
+fn cause_of(ties: &Audit, replay: &Replay) -> Option<Cause> {
+    let explained = if replay.is_whole_walk { ties.lost } else { 0 };
+    let by_server = replay.lost != explained || replay.repeated > 0 || replay.error.is_some();
+    match (ties.tie_groups > 0, by_server) {
+        (true, true) => Some(Cause::TiesAndServer),
+        (true, false) => Some(Cause::Ties),
+        (false, true) => Some(Cause::Server),
+        (false, false) => None,
+    }
+}
+
+fn read_keys(source: &IndexSource, id_fields: &[String]) -> Result<Vec<IndexKeys>> {
+    let target = match Target::find(&source.client, source.name()) {
+        Err(error) if matches!(error.status(), Some(400 | 403 | 405)) => None,
+        found => found?,
+    };
+    let indices = target.iter().flat_map(|target| &target.indices);
+    indices.map(|index| IndexKeys::read(source, index, id_fields)).collect()
 }

@@ -52,6 +52,16 @@ impl Method {
             Self::Id => "after-id",
         }
     }
+
+    /// Why the method runs only when it is [allowed](super::Bench::allow): what one of its requests
+    /// can cost the server, however few documents it asks for.
+    pub const fn cost(self) -> Option<&'static str> {
+        match self {
+            Self::Script => Some("it reads the id of every tied document, for each page"),
+            Self::Id => Some("it loads every id onto the server's heap"),
+            _ => None,
+        }
+    }
 }
 
 impl fmt::Display for Method {

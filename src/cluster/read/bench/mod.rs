@@ -1,11 +1,14 @@
 //! Timing each way of paging on a user's own index, and counting what each skips or repeats.
+//!
+//! `start` builds each method's request, and `run` takes its pages. `reference` says which documents
+//! should have come.
 
 mod latency;
 mod method;
 mod reference;
 mod report;
 mod run;
-mod walker;
+mod start;
 
 use std::time::Duration;
 
@@ -14,10 +17,14 @@ pub use method::Method;
 use reference::Reference;
 pub use report::{End, Measured, Report, Unavailable};
 use run::Run;
+use start::{Start, start};
+
+use super::plain_request::PlainRequest;
 
 use crate::{
     cluster::{Error as ClusterError, IndexSource},
     paging::{Error, Result},
+    search::clause,
     text::grouped,
 };
 
@@ -60,7 +67,7 @@ impl<'a> Bench<'a> {
     pub fn new(source: &IndexSource) -> Self {
         let mut source = source.clone();
         // A retry would spoil a latency, lose a scroll's page, and load a cluster that is in trouble.
-        source.client = source.client.without_retries();
+        source.client = source.client.with_retries_at_most(0);
         Self {
             source,
             size: Self::SIZE,
@@ -107,9 +114,14 @@ impl<'a> Bench<'a> {
         }
         let (mut runs, mut unavailable) = (Vec::new(), Vec::new());
         for method in Method::ALL {
-            match Run::start(self, method, &before)? {
-                Ok(run) => runs.push(run),
-                Err(reason) => unavailable.push(Unavailable { method, reason }),
+            let request = PlainRequest::as_written(&self.source.plan);
+            let started = match method.cost().filter(|_| !self.costly.contains(&method)) {
+                Some(cost) => Start::Unavailable(cost.to_owned()),
+                None => start(&self.source, method, request, self.size)?,
+            };
+            match started {
+                Start::Started(started) => runs.push(Run::new(self, method, &before, *started)),
+                Start::Unavailable(reason) => unavailable.push(Unavailable { method, reason }),
             }
         }
         while runs.iter().any(Run::is_under_way) {
@@ -118,12 +130,12 @@ impl<'a> Bench<'a> {
         let after =
             Reference::walk(self, if before.is_whole() { self.depth } else { before.len() })?;
         let settled = before.settled(&after);
-        let search = &self.source.search;
+        let search = &self.source.plan.search;
         Ok(Report {
             index: search.name.clone(),
             server: self.source.client.server().to_string(),
             query: search.query.as_json().clone(),
-            sort: search.sort.to_string(),
+            sort: clause::describe(&search.sort),
             size: self.size as u64,
             matches: self.source.count_in(None)?,
             documents: before.len() as u64,
@@ -135,13 +147,15 @@ impl<'a> Bench<'a> {
     }
 
     fn check(&self) -> Result<()> {
-        let (search, window) = (&self.source.search, self.source.window);
+        let (search, window) = (&self.source.plan.search, self.source.window());
         let refuse = |reason: String| Err(ClusterError::Settings(reason).into());
-        if let Some(field) = search.unstable_field() {
+        if let Some(field) =
+            ["_score", "_doc", "_shard_doc"].into_iter().find(|name| search.sorts_on(name))
+        {
             let reason = "it differs between replicas, so walks cannot be compared; sort on fields";
             return Err(Error::Unsortable { field: field.to_owned(), reason: reason.to_owned() });
         }
-        if search.sort.fields().is_empty() {
+        if search.sort.is_empty() {
             Err(Error::BadSort("there is no sort to measure".to_owned()))
         } else if self.size == 0 {
             Err(Error::ZeroSize)

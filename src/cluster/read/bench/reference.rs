@@ -9,15 +9,18 @@ use foldhash::{HashMap, HashSet};
 
 use super::{
     Bench, Method,
-    walker::{Seen, Walker},
+    start::{Start, Started, start},
 };
 use crate::{
-    cluster::{Error, read::source::has_shard_doc},
+    cluster::{
+        Error,
+        read::{plain_request::PlainRequest, plain_walk::Seen},
+    },
     paging::Result,
 };
 
 /// The most hits in one of its requests.
-const STRIDE: usize = 5000;
+const LARGEST_REQUEST: usize = 5000;
 
 /// The start of the order, by a walk that loses nothing.
 pub(super) struct Reference {
@@ -30,30 +33,33 @@ pub(super) struct Reference {
 impl Reference {
     pub fn walk(bench: &Bench<'_>, depth: usize) -> Result<Self> {
         let (source, started) = (&bench.source, Instant::now());
-        let size = depth.saturating_add(1).min(STRIDE).min(source.window);
+        let size = depth.saturating_add(1).min(LARGEST_REQUEST).min(source.window());
         // Without `_shard_doc`, a point in time has ties between shards.
-        let in_snapshot = has_shard_doc(&source.client).then_some(Method::PointInTime);
+        let in_snapshot = source.plan.server.has_shard_doc().then_some(Method::PointInTime);
         let mut reasons = Vec::new();
         for method in in_snapshot.into_iter().chain([Method::Scroll, Method::Key]) {
-            let (mut walker, mut page) = match Walker::start(source, method, size, false)? {
-                Ok(started) => started,
-                Err(reason) => {
-                    reasons.push(reason);
-                    continue;
-                }
-            };
+            let request = PlainRequest::as_written(&source.plan).reference(&source.plan);
+            let Started { mut walk, first: mut page, .. } =
+                match start(source, method, request, size)? {
+                    Start::Started(started) => *started,
+                    Start::Unavailable(reason) => {
+                        reasons.push(reason);
+                        continue;
+                    }
+                };
             let mut hits = Vec::new();
             loop {
                 (bench.on_progress)(page.hits.len() as u64);
+                let is_last = !walk.is_full(&page);
                 hits.extend(page.hits);
-                let is_late = !page.is_last && started.elapsed() >= bench.time_limit;
+                let is_late = !is_last && started.elapsed() >= bench.time_limit;
                 if hits.len() > depth || is_late {
                     hits.truncate(depth.saturating_add(1));
                     return Ok(Self { method, next: hits.pop(), hits });
-                } else if page.is_last {
+                } else if is_last {
                     return Ok(Self { method, hits, next: None });
                 }
-                page = walker.next()?;
+                page = walk.next_page()?;
             }
         }
         let reasons = reasons.join("; ");

@@ -50,6 +50,8 @@ pub struct Measured {
     pub repeated: u64,
     /// Why it stopped.
     pub end: End,
+    /// The error that the server answered a page with.
+    pub error: Option<String>,
     /// Over all its pages. The first includes opening a scroll or a point in time.
     pub latency: Latency,
     /// The same, by how many hits came before the page.
@@ -69,6 +71,8 @@ pub enum End {
     TimeLimit,
     /// `index.max_result_window` allows no deeper page.
     ResultWindow,
+    /// The server answered a page with an error.
+    Error,
 }
 
 /// A method that did not run.
@@ -77,6 +81,6 @@ pub enum End {
 pub struct Unavailable {
     /// The method.
     pub method: Method,
-    /// What the server or the index lacks, or how to ask for it.
+    /// What the server or the index lacks, or what the method would cost.
     pub reason: String,
 }

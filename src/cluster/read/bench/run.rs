@@ -6,15 +6,22 @@ use super::{
     Bench, End, Latency, Measured, Method,
     latency::{Timing, bands},
     reference::{Reference, Settled, repeats},
-    walker::{IfAvailable, Page, Seen, Walker},
+    start::{Started, is_refusal},
 };
-use crate::paging::Result;
+use crate::{
+    cluster::read::{
+        plain_walk::{PlainPage, PlainWalk, Seen},
+        source::cluster_error,
+    },
+    paging::{Error, Result},
+};
 
 pub(super) struct Run<'a> {
     bench: &'a Bench<'a>,
     reference: &'a Reference,
     method: Method,
     tiebreaker: Vec<String>,
+    error: Option<String>,
     state: State<'a>,
     hits: Vec<Seen>,
     timings: Vec<Timing>,
@@ -23,37 +30,32 @@ pub(super) struct Run<'a> {
 }
 
 enum State<'a> {
-    UnderWay(Box<Walker<'a>>),
+    UnderWay(Box<PlainWalk<'a>>),
     Ended(End),
 }
 
 impl<'a> Run<'a> {
-    /// Takes the first page, which shows whether the server has the method.
-    pub fn start(
+    pub fn new(
         bench: &'a Bench<'a>,
         method: Method,
         reference: &'a Reference,
-    ) -> Result<IfAvailable<Self>> {
-        if let Some(cost) = cost_of(method).filter(|_| !bench.costly.contains(&method)) {
-            return Ok(Err(format!("{cost}; ask for it with --with {method}")));
-        }
-        let (walker, page) = match Walker::start(&bench.source, method, bench.size, true)? {
-            Ok(started) => started,
-            Err(reason) => return Ok(Err(reason)),
-        };
+        started: Started<'a>,
+    ) -> Self {
+        let Started { walk, first, tiebreaker } = started;
         let mut run = Self {
             bench,
             reference,
             method,
-            tiebreaker: walker.tiebreaker(),
-            state: State::UnderWay(walker.into()),
+            tiebreaker,
+            error: None,
+            state: State::UnderWay(walk.into()),
             hits: Vec::new(),
             timings: Vec::new(),
             spent: Duration::ZERO,
             has_met_last_group: false,
         };
-        run.record(page);
-        Ok(Ok(run))
+        run.record(first);
+        run
     }
 
     pub fn is_under_way(&self) -> bool {
@@ -61,14 +63,23 @@ impl<'a> Run<'a> {
     }
 
     pub fn step(&mut self) -> Result<()> {
-        if let State::UnderWay(walker) = &mut self.state {
-            let page = walker.next()?;
-            self.record(page);
+        let State::UnderWay(walk) = &mut self.state else { return Ok(()) };
+        let before = walk.after.clone();
+        match walk.next_page() {
+            Ok(page) if walk.is_stuck(before.as_ref(), &page) => return Err(Error::Stuck),
+            Ok(page) => self.record(page),
+            // An application would meet the same error, so it is this method's result.
+            Err(error) if cluster_error(&error).is_some_and(is_refusal) => {
+                (self.error, self.state) = (Some(error.to_string()), State::Ended(End::Error));
+            }
+            Err(error) => return Err(error),
         }
         Ok(())
     }
 
-    fn record(&mut self, Page { hits, took, is_last }: Page) {
+    fn record(&mut self, page: PlainPage) {
+        let is_last = !matches!(&self.state, State::UnderWay(walk) if walk.is_full(&page));
+        let PlainPage { hits, took, .. } = page;
         (self.bench.on_progress)(hits.len() as u64);
         self.spent += took;
         // The empty reply that ends a walk is no page.
@@ -80,14 +91,15 @@ impl<'a> Run<'a> {
         let is_past =
             self.has_met_last_group && hits.last().is_some_and(|hit| !reference.ends_with(hit));
         self.hits.extend(hits);
-        let is_deep_enough = match reference.is_whole() {
-            true => self.hits.len() >= self.bench.depth,
-            false => self.hits.len() >= reference.len() || is_past,
+        let is_deep_enough = if reference.is_whole() {
+            self.hits.len() >= self.bench.depth
+        } else {
+            self.hits.len() >= reference.len() || is_past
         };
         let end = match &self.state {
             _ if is_last => End::LastPage,
             _ if is_deep_enough => End::Depth,
-            State::UnderWay(walker) if walker.is_at_window() => End::ResultWindow,
+            State::UnderWay(walk) if walk.is_at_window() => End::ResultWindow,
             _ if self.spent >= self.bench.time_limit => End::TimeLimit,
             _ => return,
         };
@@ -103,17 +115,9 @@ impl<'a> Run<'a> {
             skipped: settled.skipped(&self.hits, end == End::LastPage) as u64,
             repeated: repeats(&self.hits) as u64,
             end,
+            error: self.error,
             latency: Latency::of(&self.timings),
             by_depth: bands(&self.timings, self.reference.len(), self.bench.size),
         }
-    }
-}
-
-/// What one request can cost the server, however few documents it asks for.
-fn cost_of(method: Method) -> Option<&'static str> {
-    match method {
-        Method::Script => Some("it reads the id of every tied document, for each page"),
-        Method::Id => Some("it loads every id onto the server's heap"),
-        _ => None,
     }
 }

@@ -43,8 +43,8 @@ impl Part {
 
     /// The outer parts are open-ended, so that no value falls outside them all.
     fn bounds(self, source: &IndexSource) -> Value {
-        let bits = source.scheme.key_bits().min(PART_BITS);
-        let is_signed = bits < PART_BITS && source.scheme.hasher().is_signed();
+        let bits = source.plan.mapping.scheme.key_bits().min(PART_BITS);
+        let is_signed = bits < PART_BITS && source.plan.mapping.scheme.hasher().is_signed();
         let lowest = if is_signed { -(1 << (bits - 1)) } else { 0 };
         let edge = |index: u64| lowest + ((u128::from(index) << bits) / u128::from(self.of)) as i64;
         let lower = (self.index > 0).then(|| ("gte", edge(self.index)));
@@ -76,7 +76,7 @@ impl fmt::Display for Part {
 }
 
 pub(super) fn part_of(source: &IndexSource, part: Option<Part>) -> IndexSource {
-    match source.key_field().zip(part.filter(|&part| part != Part::WHOLE)) {
+    match source.plan.key_field().zip(part.filter(|&part| part != Part::WHOLE)) {
         Some((key, part)) => source.filtered(json!({"range": {key: part.bounds(source)}})),
         None => source.clone(),
     }
@@ -88,7 +88,7 @@ pub(super) fn export(
     export: &Export<'_>,
     to: Destination<'_>,
 ) -> Result<Exported> {
-    let ranges = if source.is_sorted() || source.key_field().is_none() { 1 } else { RANGES };
+    let ranges = if source.is_sorted() || source.plan.key_field().is_none() { 1 } else { RANGES };
     let Part { index, of } = part.unwrap_or(Part::WHOLE);
     let starts = (0..ranges).map(|range| {
         let range = part_of(source, Some(Part { index: index * ranges + range, of: of * ranges }));
@@ -96,14 +96,15 @@ pub(super) fn export(
         (range, start)
     });
     let whole = part_of(source, part);
-    let uuids = source.indices().filter_map(|index| index.setting("index.uuid"));
+    let indices = source.indices();
+    let uuids = indices.iter().filter_map(|index| index.setting("index.uuid"));
     let walks = Walks {
         strategy: Strategy::KeyRanges.as_str(),
         starts: starts.collect(),
         origins: uuids.map(str::to_owned).collect(),
         count: &|| whole.refresh().and_then(|()| Ok(whole.count_in(None)?)),
         // The matches of a query on the clock change with no write.
-        writes: &|| if source.search.query.reads_clock() { Ok(None) } else { writes(source) },
+        writes: &|| if source.plan.search.reads_clock() { Ok(None) } else { writes(source) },
         order_can_change: source.is_sorted(),
         revision: &|| if source.is_sorted() { Ok(whole.revision()?) } else { Ok(None) },
     };
@@ -122,7 +123,7 @@ fn writes(source: &IndexSource) -> Result<Option<u64>> {
         shards: BTreeMap<String, Vec<Value>>,
     }
 
-    let request = Request::get(&[&source.search.name, "_stats", "docs"])
+    let request = Request::get(&[&source.plan.search.name, "_stats", "docs"])
         .parameter("level", "shards")
         .parameter("filter_path", "indices.*.shards.*.seq_no.max_seq_no");
     let stats: Stats = match source.client.send(&request) {
@@ -133,5 +134,6 @@ fn writes(source: &IndexSource) -> Result<Option<u64>> {
     let taken = |copy: &Value| copy["seq_no"]["max_seq_no"].as_u64()?.checked_add(1);
     let sum = shards.iter().filter_map(|copies| copies.iter().filter_map(taken).max()).sum();
     // A shard that is down is left out, and would later pass for many writes.
-    Ok((shards.len() == source.indices().map(|index| index.shards()).sum::<usize>()).then_some(sum))
+    Ok((shards.len() == source.indices().iter().map(|index| index.shards()).sum::<usize>())
+        .then_some(sum))
 }

@@ -120,7 +120,7 @@ impl<'a> IndexExport<'a> {
             Some(strategy) => strategy == Strategy::KeyRanges,
         };
         if wants_keys {
-            if let Some(field) = self.source.search.unstable_field() {
+            if let Some(field) = self.source.plan.search.unstable_clause() {
                 self.give_up_keys(
                     export,
                     Error::Unsupported(format!("a sort on {field} needs a snapshot")),
@@ -135,11 +135,16 @@ impl<'a> IndexExport<'a> {
 
         let source = keys::part_of(self.source, self.part).with_ties_in_key_order();
         // Each page of a point in time would read the clock anew, and a scroll reads it once.
-        let suits_snapshot = !source.search.query.reads_clock() && snapshot::is_fast_on(&source);
+        let suits_snapshot = !source.plan.search.reads_clock() && snapshot::is_fast_on(&source);
         if self.strategy.map_or(suits_snapshot, |strategy| strategy == Strategy::PointInTime) {
-            match Snapshot::open(&source)? {
+            match Snapshot::open(&source) {
                 Ok(snapshot) => return snapshot::export(&source, &snapshot, export, to),
-                Err(refusal) if self.strategy.is_some() => return Err(refusal.into()),
+                Err(refusal)
+                    if self.strategy.is_some()
+                        || !matches!(refusal, paging::Error::NoSnapshot(_)) =>
+                {
+                    return Err(refusal.into());
+                }
                 Err(refusal) => export.tell(Event::Note(&refusal.to_string())),
             }
         }
@@ -155,8 +160,8 @@ impl<'a> IndexExport<'a> {
     }
 
     fn tell_of_filtered_sources(&self, export: &Export<'_>) {
-        let filtered =
-            self.source.indices().find_map(|index| Some((index, index.source_filter()?)));
+        let indices = self.source.indices();
+        let filtered = indices.iter().find_map(|index| Some((index, index.source_filter()?)));
         if let Some((index, filter)) = filtered.filter(|_| export.lines != Lines::Ids) {
             let name = quoted(&index.name);
             export.tell(Event::Note(&format!(
@@ -174,36 +179,33 @@ fn unstamped(need: &str) -> Error {
 
 impl IndexSource {
     fn refresh(&self) -> Result<()> {
-        Ok(self
-            .target
-            .as_ref()
-            .map_or(Ok(()), |target| self.client.refresh_if_allowed(&target.name))?)
+        Ok(self.client.refresh_if_allowed(self.name())?)
+    }
+
+    fn indices(&self) -> Vec<Index> {
+        let target = crate::cluster::index::Target::find(&self.client, self.name());
+        target.ok().flatten().map(|target| target.indices).unwrap_or_default()
     }
 
     /// A snapshot needs no key, but with it a sorted export has the order of the pages.
     fn with_ties_in_key_order(mut self) -> Self {
         if self.is_sorted() {
-            self.search.sort = self.search.sort.ending_with(&self.search.tiebreaker);
+            self.plan = self.plan.ending_with_tiebreaker().into();
         }
         self
     }
 
     /// A slice by `_id` fails on the shards of a bare index, whichever documents it asks for.
     fn can_slice_by_id(&self) -> bool {
-        self.target.is_some() && !self.indices().any(Index::has_no_fields)
+        !self.indices().is_empty() && !self.indices().iter().any(Index::has_no_fields)
     }
 
     fn is_sorted(&self) -> bool {
-        !self.search.sort.fields().is_empty()
+        !self.plan.sort.is_empty()
     }
 
     /// The start of a body that asks for hits as the lines need them.
     fn body_for(&self, export: &Export<'_>) -> serde_json::Value {
-        let mut body = serde_json::Value::from(self.search.members.clone());
-        body["query"] = self.search.query_clause();
-        if export.lines == Lines::Ids {
-            body["_source"] = false.into();
-        }
-        body
+        serde_json::json!(self.plan.hits_body(export.lines != Lines::Ids))
     }
 }

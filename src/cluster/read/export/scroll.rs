@@ -6,7 +6,7 @@ use super::Strategy;
 use crate::{
     cluster::{
         IndexSource, Reply,
-        search::{Page, Scroll, search_request},
+        search::{Scroll, search_request},
     },
     export::{
         Chunk, Destination, Event, Export, Exported, Output, Result,
@@ -30,10 +30,15 @@ pub(super) fn export(
     body["size"] = batch_size(source, export)?.into();
     body["track_total_hits"] = true.into();
     if source.is_sorted() {
-        body["sort"] = source.search.sort_clauses(&source.search.sort, Direction::Forward).into();
+        body["sort"] = source
+            .plan
+            .sort
+            .iter()
+            .map(|clause| clause.facing(Direction::Forward).to_json())
+            .collect();
     }
     // Slices beyond the shards would make each shard hash all its ids.
-    let shards = source.indices().map(|index| index.shards()).min();
+    let shards = source.indices().iter().map(|index| index.shards()).min();
     let shards = shards.filter(|_| !source.is_sorted() && source.can_slice_by_id());
     let (slices, counted) = open_counted(source, &body, shards.unwrap_or(1).min(export.workers))?;
     let strategy = Strategy::Scroll.as_str();
@@ -47,11 +52,11 @@ pub(super) fn export(
 /// A scroll's size is fixed when it opens, so a few documents are measured first.
 fn batch_size(source: &IndexSource, export: &Export<'_>) -> Result<usize> {
     let mut body = source.body_for(export);
-    body["size"] = FIRST_BATCH.min(source.window).into();
+    body["size"] = FIRST_BATCH.min(source.window()).into();
     let mut chunk = Chunk::new(export.lines);
-    let reply = source.client.send(&search_request(&source.search.name, &body))?;
+    let reply = source.client.send(&search_request(&source.plan.search.name, &body))?;
     push_hits(&reply, &mut chunk)?;
-    Ok(export.batch_after(&chunk).min(source.window))
+    Ok(export.batch_after(&chunk).min(source.window()))
 }
 
 /// Opens the slices, and gives the number of documents in them.
@@ -89,7 +94,7 @@ impl<'a> Slice<'a> {
         if max > 1 {
             body["slice"] = json!({"id": id, "max": max});
         }
-        let mut scroll = Scroll::new(&source.client, &source.search.name, body);
+        let mut scroll = Scroll::new(&source.client, &source.plan.search.name, body);
         let first = scroll.next()?.map(|(reply, _)| reply);
         let total =
             first.as_ref().map_or(Ok(0), |reply| SearchReply::parse(reply.bytes())?.total())?;
@@ -108,7 +113,7 @@ impl Lane for Slice<'_> {
 }
 
 fn push_hits(reply: &Reply, chunk: &mut Chunk) -> Result<()> {
-    Page::of(reply)?.hits().iter().try_for_each(|hit| {
+    reply.search()?.hits().iter().try_for_each(|hit| {
         chunk.push(
             Some(&hit.index),
             &hit.id,

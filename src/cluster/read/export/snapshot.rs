@@ -36,11 +36,11 @@ pub(super) fn export(
     match stretches(source, snapshot, export)? {
         Some(lanes) => export.pump(lanes.into_iter().enumerate().collect(), &mut output)?,
         None => {
-            let walk = export.lane(Unowned(source), source.start(snapshot.tie_order()))?;
+            let walk = export.lane(Unowned(source), snapshot.start(source))?;
             export.pump(vec![(0, walk)], &mut output)?;
         }
     }
-    let allowed = match source.search.query.reads_clock() {
+    let allowed = match source.plan.search.reads_clock() {
         true => walks::allowed([counted, source.count_in(Some(snapshot.id()))?], None),
         false => counted..=counted,
     };
@@ -89,16 +89,16 @@ fn stretches<'a>(
         return Ok(Some(slices.collect()));
     }
     // An alias that routes searches has fewer shards than its indices.
-    let shards = source.indices().map(|index| index.shards()).sum();
+    let shards = source.indices().iter().map(|index| index.shards()).sum();
     if snapshot.shards() != Some(shards) {
         return Ok(None);
     }
     let mut lanes = Vec::new();
-    for index in source.indices() {
+    for index in &source.indices() {
         // As many slices as shards are those shards.
         for id in 0..index.shards() {
             let mut shard = stretch(id, index.shards(), "_doc");
-            if source.indices().nth(1).is_some() {
+            if source.indices().len() > 1 {
                 let filters = [shard.body["query"].take(), json!({"term": {"_index": index.name}})];
                 shard.body["query"] = json!({"bool": {"filter": filters}});
             }
@@ -126,9 +126,11 @@ impl Stretch<'_> {
         let mut body = self.body.clone();
         (body["sort"], body["size"], body["_source"]) =
             (json!([{"_doc": "desc"}]), 1.into(), false.into());
-        let highest = self.source.ask(body, Some(&self.snapshot), |reply| {
-            reply.hits().first().map_or(Ok(-1), number_of)
-        })?;
+        let highest = self.source.ask(
+            serde_json::from_str(&body.to_string()).unwrap_or_default(),
+            Some(&self.snapshot),
+            |reply| reply.hits().first().map_or(Ok(-1), number_of),
+        )?;
         let highest = i32::try_from(highest).map_err(|_| no_number())?;
         let edge = |piece: usize| (i64::from(highest) + 1) * piece as i64 / pieces as i64 - 1;
         let piece = |piece| Self { after: edge(piece), last: edge(piece + 1), ..self.clone() };
@@ -148,31 +150,35 @@ fn no_number() -> paging::Error {
 impl Lane for Stretch<'_> {
     fn advance(&mut self, size: usize, chunk: &mut Chunk) -> Result<bool> {
         let left = usize::try_from(self.last.saturating_sub(self.after)).unwrap_or(usize::MAX);
-        let (size, mut body) = (size.min(self.source.window).min(left), self.body.clone());
+        let (size, mut body) = (size.min(self.source.window()).min(left), self.body.clone());
         body["size"] = size.into();
         if self.after >= 0 {
             body["search_after"] = json!([self.after]);
         }
         let mut newest_id = None;
-        let has_more = self.source.ask(body, Some(&self.snapshot), |mut reply| {
-            newest_id = reply.pit_id.take();
-            for hit in reply.hits() {
-                let number = number_of(hit)?;
-                if std::mem::replace(&mut self.after, number) >= number {
-                    return Err(paging::Error::Stuck);
+        let has_more = self.source.ask(
+            serde_json::from_str(&body.to_string()).unwrap_or_default(),
+            Some(&self.snapshot),
+            |mut reply| {
+                newest_id = reply.pit_id.take();
+                for hit in reply.hits() {
+                    let number = number_of(hit)?;
+                    if std::mem::replace(&mut self.after, number) >= number {
+                        return Err(paging::Error::Stuck);
+                    }
+                    if number > self.last {
+                        break;
+                    }
+                    let source = hit.source.map(|source| source.get().as_bytes());
+                    if let Err(error) =
+                        chunk.push(Some(&hit.index), &hit.id, hit.routing.as_deref(), source)
+                    {
+                        return Ok(Err(error));
+                    }
                 }
-                if number > self.last {
-                    break;
-                }
-                let source = hit.source.map(|source| source.get().as_bytes());
-                if let Err(error) =
-                    chunk.push(Some(&hit.index), &hit.id, hit.routing.as_deref(), source)
-                {
-                    return Ok(Err(error));
-                }
-            }
-            Ok(Ok(reply.hits().len() >= size && self.after < self.last))
-        })?;
+                Ok(Ok(reply.hits().len() >= size && self.after < self.last))
+            },
+        )?;
         if let Some(id) = newest_id {
             self.snapshot = id;
         }

@@ -11,11 +11,10 @@ use super::{
 };
 use crate::{
     cluster::{
-        Error, Refusal, Result,
+        Error, Refusal, Reply, Result,
         index::{
             HitIdentity, Index, SchemeRecord, Target, check_id_fields, check_keys, sample_keys,
         },
-        search::Page,
         write::{
             bulk::{Operation, Outcome, Sender},
             install::users_final_pipeline,
@@ -115,7 +114,8 @@ impl Backfill<'_> {
         });
         self.client.search(self.index, &body, |page| {
             for hit in page.hits() {
-                if let (Some(version), Some(seq_no)) = (hit.version, hit.seq_no)
+                if let (Some(version), Some(seq_no)) =
+                    (hit.number("_version"), hit.number("_seq_no"))
                     && version > seq_no.saturating_add(1)
                 {
                     return Err(plan.target.refuse(Refusal::ExternalVersions(hit.id.to_string())));
@@ -133,8 +133,8 @@ impl Backfill<'_> {
             return Ok(());
         }
         let identity = HitIdentity::new(&self.scheme, &plan.record.id)?;
-        let check_page = |reply, _| {
-            for hit in Page::of(&reply)?.hits() {
+        let check_page = |reply: Reply, _| {
+            for hit in reply.search()?.hits() {
                 if selection.is_repair && !has_wrong_key(&self.scheme, &identity, hit) {
                     continue;
                 }

@@ -34,7 +34,9 @@ impl Backfill<'_> {
         for index in &plan.target.indices {
             let mut body = json!({"size": 0, "aggs": {"keys": {"composite": composite}}});
             loop {
-                let found = self.client.search(&index.name, &body, |page| Ok(page.aggregations))?;
+                let found = self.client.search(&index.name, &body, |page| {
+                    Ok(page.aggregations::<serde_json::Value>().unwrap_or_default())
+                })?;
                 let keys = &found["keys"];
                 let buckets = keys["buckets"].as_array().map_or(&[][..], Vec::as_slice);
                 for bucket in buckets {

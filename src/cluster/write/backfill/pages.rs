@@ -56,7 +56,7 @@ impl<'a> Pages<'a> {
             "query": {"function_score": {"query": query, "random_score": random, "boost_mode": "replace"}},
             // This keeps a huge index from being scored whole.
             "terminate_after": 100_000,
-            "_source": client.whole_source(),
+            "_source": client.whole_source(index)?,
         });
         let lengths: Vec<usize> = client.search(index, &body, |page| {
             Ok(page.hits().iter().map(|hit| hit.source().map_or(0, str::len)).collect())
@@ -83,7 +83,7 @@ impl<'a> Pages<'a> {
         let body = json!({
             "size": self.size,
             "query": self.query,
-            "_source": client.whole_source(),
+            "_source": client.whole_source(index)?,
             "seq_no_primary_term": true,
         });
         let client = client.with_reply_limit(self.reply_limit());

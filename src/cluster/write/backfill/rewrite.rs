@@ -24,7 +24,6 @@ use crate::{
     cluster::{
         Error, Reply, Request, Result,
         index::HitIdentity,
-        search::{Hit, Page},
         write::{
             bulk::{Operation, Outcome, Sender, WorkerQueues, with_workers},
             script::RESTORE_NUMBERS,
@@ -32,6 +31,7 @@ use crate::{
     },
     json,
     parallel::lock,
+    search::reply::ReplyHit,
     text::quoted,
 };
 
@@ -139,7 +139,7 @@ impl Rewriter<'_> {
     fn write_back(&self, reply: &Reply) -> Result<()> {
         let batch_bytes = self.backfill.batching.bytes;
         let mut body = Vec::with_capacity(batch_bytes.min(reply.bytes().len()) * 5 / 4);
-        let page = Page::of(reply)?;
+        let page = reply.search()?;
         let mut writes = Vec::new();
         for hit in page.hits() {
             if self.is_repair && !has_wrong_key(self.enricher.scheme(), &self.identity, hit) {
@@ -164,7 +164,7 @@ impl Rewriter<'_> {
     }
 
     /// `writes` gives the place in `body` of each hit's operation.
-    fn send(&self, body: &[u8], writes: &[(&Hit<'_>, Range<usize>)]) -> Result<()> {
+    fn send(&self, body: &[u8], writes: &[(&ReplyHit<'_>, Range<usize>)]) -> Result<()> {
         // Repeating a write that got through gives a conflict, and changes nothing.
         let operations: Vec<_> = writes
             .iter()
@@ -189,9 +189,9 @@ impl Rewriter<'_> {
     }
 
     /// Appends the bulk operation that gives a document its key, or nothing on an error.
-    fn render(&self, hit: &Hit<'_>, out: &mut Vec<u8>) -> Result<(), Reason> {
+    fn render(&self, hit: &ReplyHit<'_>, out: &mut Vec<u8>) -> Result<(), Reason> {
         let (Some(source), Some(if_seq_no), Some(if_primary_term)) =
-            (hit.source(), hit.seq_no, hit.primary_term)
+            (hit.source(), hit.number("_seq_no"), hit.number("_primary_term"))
         else {
             return Err("the server gave no source or no sequence number for it".into());
         };

@@ -10,10 +10,10 @@ use crate::{
     cluster::{
         Error, Result,
         index::{HitIdentity, SchemeRecord, Target},
-        search::{Hit, Page, Scroll},
+        search::Scroll,
     },
     json,
-    search::reply::SearchReply,
+    search::reply::ReplyHit,
 };
 
 /// The documents whose keys are wrong.
@@ -72,12 +72,12 @@ impl Backfill<'_> {
         let mut scroll = Scroll::new(self.client, self.index, body);
         let (mut wrong, mut checked, mut total) = (WrongKeys::default(), 0, 0);
         while let Some((reply, hits)) = scroll.next()? {
+            let page = reply.search()?;
             if checked == 0 {
-                let counted = SearchReply::parse(reply.bytes()).and_then(|page| page.total());
-                total = counted.map_err(|error| reply.nonsense(error))?;
+                total = page.total().map_err(|error| reply.fault(error))?;
                 observer(BackfillEvent::Checking { keys: total });
             }
-            for hit in Page::of(&reply)?.hits() {
+            for hit in page.hits() {
                 if has_wrong_key(&self.scheme, &identity, hit) {
                     wrong.count += 1;
                     wrong.indices.insert(hit.index.to_string());
@@ -107,7 +107,7 @@ fn has_some_key(scheme: &Scheme) -> Value {
 }
 
 /// For a document that has a key. Without a usable id, no key can be right.
-pub(super) fn has_wrong_key(scheme: &Scheme, identity: &HitIdentity, hit: &Hit<'_>) -> bool {
+pub(super) fn has_wrong_key(scheme: &Scheme, identity: &HitIdentity, hit: &ReplyHit<'_>) -> bool {
     match (hit.source(), identity.of(hit)) {
         (Some(source), Ok(identity)) => other_value(scheme, source, &identity).is_some(),
         _ => true,

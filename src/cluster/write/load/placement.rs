@@ -139,7 +139,11 @@ impl<'a> Placement<'a> {
     }
 
     fn search_ids(&self, ids: &[&str], size: usize) -> Result<Vec<(String, Stored)>> {
-        let source = if self.needs_sources { self.client.whole_source() } else { json!(false) };
+        let source = if self.needs_sources {
+            self.client.whole_source(&self.search_name)?
+        } else {
+            json!(false)
+        };
         let body = json!({"size": size, "query": {"ids": {"values": ids}}, "_source": source});
         self.client.search(&self.search_name, &body, |page| {
             let hits = page.hits().iter().map(|hit| {

@@ -1,6 +1,9 @@
-mod wording;
+//! `tiebreak audit`.
 
-use std::num::NonZeroU64;
+mod index;
+mod ties;
+
+use std::{num::NonZeroUsize, time::Duration};
 
 use anyhow::ensure;
 use serde::Serialize;
@@ -9,37 +12,45 @@ use tiebreak::{
     cluster::IndexAudit,
 };
 
-use self::wording::{advice_for_files, advice_for_index, ties};
 use crate::{
     Outcome,
     flags::source::{Opened, Selection, SourceFlags, as_source},
     ui::{
         progress::Progress,
-        terminal::{StdoutClosed, print, say},
+        terminal::{print, say},
     },
 };
 
-/// Tell whether a sort is safe for plain search_after, and how many documents it loses
+/// Tell whether a search is safe for plain search_after, and how many documents it loses
 ///
-/// It only reads. The exit code is 1 if any documents tie, even where this page size happens to lose
-/// none of them.
+/// It counts the ties. On an index it also replays the request as written, and finds a fix that it
+/// has replayed too. It only reads. The exit code is 1 if the replay finds a fault or any documents
+/// tie, even where this page size happens to lose none of them.
 #[derive(clap::Args)]
 #[command(
     mut_arg("paths", as_source),
-    mut_arg("sort", |sort| sort.required(true)),
-    after_help = "Example:\n  tiebreak audit http://localhost:9200/orders --sort created_at --size 100"
+    mut_arg("sort", |sort| sort.required_unless_present("body")),
+    after_help = "Examples:\n  tiebreak audit http://localhost:9200/orders --body @search.json\n  tiebreak audit orders.ndjson --sort created_at --size 100"
 )]
 pub struct Args {
     #[command(flatten)]
     selection: Selection,
 
-    /// The documents in a page
-    #[arg(long, value_name = "N", default_value = "100")]
-    size: NonZeroU64,
-
-    /// How many examples to name: tie groups [default: 5]
+    /// The documents in a page [default: the body's size, else 100]
     #[arg(long, value_name = "N")]
-    examples: Option<usize>,
+    size: Option<NonZeroUsize>,
+
+    /// How many groups of ties to name
+    #[arg(long, value_name = "N", default_value_t = 5)]
+    examples: usize,
+
+    /// Replay a sample of the pages if a replay of them all would take longer than this
+    #[arg(long, value_name = "SECONDS", default_value_t = Auditor::TIME_LIMIT.as_secs(), value_parser = clap::value_parser!(u64).range(0..=86_400))]
+    time_limit: u64,
+
+    /// Replay every page, however long that takes
+    #[arg(long, conflicts_with = "time_limit")]
+    full: bool,
 
     /// Print one JSON object
     #[arg(long)]
@@ -49,21 +60,23 @@ pub struct Args {
     source: SourceFlags,
 }
 
-pub fn run(args: Args) -> anyhow::Result<Outcome> {
+pub fn run(mut args: Args) -> anyhow::Result<Outcome> {
+    args.selection.starts_from_first_page = true;
     let opened = args.source.open(&args.selection)?;
     ensure!(
         matches!(opened, Opened::Index(_)) || !args.selection.names_tiebreaker(),
         "to audit a sort with a tiebreaker, add the field to --sort"
     );
     let progress = Progress::new(None, "{spinner} {human_pos} documents");
-    let auditor = Auditor::new(args.size.get())?.on_progress(move |count| progress.advance(count));
-    let auditor = args.examples.into_iter().fold(auditor, Auditor::examples);
-    let sort = args.selection.sort.clone().unwrap_or_default();
+    let auditor = Auditor::new(args.selection.page_size(args.size, 100)? as u64)?
+        .examples(args.examples)
+        .time_limit((!args.full).then(|| Duration::from_secs(args.time_limit)))
+        .on_progress(move |count| progress.advance(count));
     let (text, has_findings) = match opened {
         Opened::Files(view) => {
             let found = args.source.input.read(|inputs| Ok(auditor.files(&view, inputs)?))?;
-            let words = ties(&found.audit, &sort) + &advice_for_files(&found);
-            (args.either(&found, &found.audit, words)?, !found.audit.safe || found.rejected > 0)
+            let words = ties::describe_files(&found, &args.selection.query_and_sort()?.1);
+            (args.output(&found, &found.audit, words)?, !found.audit.safe || found.rejected > 0)
         }
         Opened::Index(source) => {
             let found = IndexAudit::run(&source, &auditor, &args.source.id.fields)?;
@@ -71,28 +84,23 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
                 Some(reason) => format!("walked the sort values, because {reason}"),
                 None => "counted on the cluster".to_owned(),
             });
-            let words = ties(&found.audit, &sort) + &advice_for_index(&found);
-            (args.either(&found, &found.audit, words)?, found.has_findings())
+            (args.output(&found, &found.audit, index::describe(&found))?, found.has_findings())
         }
         #[cfg(feature = "mongodb")]
         Opened::Collection(source) => {
             let found = tiebreak::mongo::CollectionAudit::run(&source, &auditor)?;
-            (
-                args.either(&found, &found.audit, wording::collection(&found, &sort))?,
-                !found.audit.safe,
-            )
+            let words = ties::describe_collection(&found, &args.selection.sort_with_tiebreaker());
+            (args.output(&found, &found.audit, words)?, !found.audit.safe)
         }
     };
+    // This ends the progress display.
     drop(auditor);
-    match print(text.trim_end()) {
-        // A gate must not pass because its output went to `head`.
-        Err(error) if !error.is::<StdoutClosed>() => Err(error),
-        _ => Ok(Outcome::finding_if(has_findings)),
-    }
+    print(text.trim_end())?;
+    Ok(Outcome::finding_if(has_findings))
 }
 
 impl Args {
-    fn either(
+    fn output(
         &self,
         found: &impl Serialize,
         audit: &Audit,
@@ -101,7 +109,7 @@ impl Args {
         // A gate must not pass on a misspelt query.
         ensure!(
             audit.documents > 0,
-            "no document matches, so there is no sort to judge; check the source and --query"
+            "no document matches, so there is no sort to judge; check the source and the query"
         );
         Ok(if self.json { serde_json::to_string(found)? } else { words })
     }

@@ -22,7 +22,7 @@ const MOST_DEPTH: u64 = 10_000_000;
 /// It only reads, one request at a time, and stops at a depth and a time limit.
 #[derive(clap::Args)]
 #[command(
-    mut_arg("sort", |sort| sort.required(true)),
+    mut_arg("sort", |sort| sort.required_unless_present("body")),
     after_help = "Example:\n  tiebreak bench http://localhost:9200/orders --sort created_at --html bench.html"
 )]
 pub struct Args {
@@ -32,9 +32,9 @@ pub struct Args {
     #[command(flatten)]
     selection: Selection,
 
-    /// The documents in a page
-    #[arg(long, value_name = "N", default_value_t = const { NonZeroUsize::new(Bench::SIZE).unwrap() })]
-    size: NonZeroUsize,
+    /// The documents in a page [default: the body's size, else 100]
+    #[arg(long, value_name = "N")]
+    size: Option<NonZeroUsize>,
 
     /// Cover the first N documents of the order
     #[arg(long, value_name = "N", default_value_t = Bench::DEPTH, value_parser = RangedU64ValueParser::<usize>::new().range(1..=MOST_DEPTH))]
@@ -68,13 +68,14 @@ enum Costly {
     AfterScript,
 }
 
-pub fn run(args: Args) -> anyhow::Result<Outcome> {
-    let inputs = Vec::from_iter(args.selection.query_file());
+pub fn run(mut args: Args) -> anyhow::Result<Outcome> {
+    args.selection.starts_from_first_page = true;
+    let inputs = Vec::from_iter(args.selection.file());
     let page_file = args.html.as_ref().map(|path| PageFile::start(path, &inputs)).transpose()?;
     let source = args.selection.open_index(&args.connection, &args.index)?;
     let progress = Progress::new(None, "{spinner} {human_pos} hits");
     let bench = Bench::new(&source)
-        .size(args.size.get())
+        .size(args.selection.page_size(args.size, Bench::SIZE)?)
         .depth(args.depth)
         .time_limit(Duration::from_secs(args.time_limit))
         .on_progress(move |hits| progress.advance(hits));
@@ -82,7 +83,8 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
         Costly::AfterId => Method::Id,
         Costly::AfterScript => Method::Script,
     });
-    let report = methods.fold(bench, Bench::allow).run()?;
+    let mut report = methods.fold(bench, Bench::allow).run()?;
+    wording::add_advice(&mut report);
     if let Some(file) = page_file {
         file.finish(&page::render(&report))?;
     }

@@ -38,6 +38,10 @@ fn results(report: &Report) -> Element {
         paragraph(format!("Paging by {method} skipped {skipped} and repeated {repeated}."))
             .class("bad")
     }));
+    let failed = report.methods.iter().filter(|row| row.error.is_some());
+    verdicts.extend(
+        failed.map(|row| paragraph(format!("Paging by {}.", wording::meaning(row))).class("bad")),
+    );
     if verdicts.is_empty() {
         verdicts.push(paragraph("No method skipped or repeated a document here.").class("good"));
     }

@@ -12,9 +12,10 @@ pub const DEPTH_HEADINGS: [&str; 6] = ["method", "pages", "p50 ms", "p99 ms", "m
 
 pub fn scope(report: &Report) -> String {
     let matches = counted(report.matches, "document");
-    let covered = match report.documents >= report.matches {
-        true => counted(report.documents, "document"),
-        false => format!("the first {} of {matches}", grouped(report.documents)),
+    let covered = if report.documents >= report.matches {
+        counted(report.documents, "document")
+    } else {
+        format!("the first {} of {matches}", grouped(report.documents))
     };
     format!("{covered}, {} a page, on {}", grouped(report.size), report.server)
 }
@@ -35,6 +36,7 @@ pub fn summary(row: &Measured) -> [String; 9] {
         End::LastPage => "last page",
         End::TimeLimit => "--time-limit",
         End::ResultWindow => "max_result_window",
+        End::Error => "server error",
         _ => "depth",
     };
     [row.method.to_string(), pages, p50, p99, max, returned, skipped, repeated, end.to_owned()]
@@ -53,12 +55,34 @@ pub fn by_depth(report: &Report) -> impl Iterator<Item = [String; 6]> {
 /// What the method sent.
 pub fn meaning(row: &Measured) -> String {
     let tiebreaker = row.tiebreaker.join(", ");
-    match row.method {
+    let sent = match row.method {
         Method::FromSize => "from and size".to_owned(),
         Method::Scroll => "a sorted scroll".to_owned(),
         Method::PointInTime => format!("search_after in a point in time, with {tiebreaker}"),
         _ if tiebreaker.is_empty() => "search_after on the sort alone".to_owned(),
         _ => format!("search_after with {tiebreaker}"),
+    };
+    match &row.error {
+        Some(error) => format!("{sent}, which failed: {error}"),
+        None => sent,
+    }
+}
+
+/// Adds to each reason the flag or command that makes the method available.
+pub fn add_advice(report: &mut Report) {
+    for row in &mut report.unavailable {
+        match row.method {
+            method if method.cost() == Some(&row.reason) => {
+                row.reason += &format!("; ask for it with --with {method}");
+            }
+            Method::Field if row.reason == "no unique field is named" => {
+                row.reason = "name a unique field with --tiebreaker".to_owned();
+            }
+            Method::Key if row.reason.ends_with("no key") => {
+                row.reason += "; run tiebreak backfill"
+            }
+            _ => {}
+        }
     }
 }
 

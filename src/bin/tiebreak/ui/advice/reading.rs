@@ -11,6 +11,10 @@ pub fn advice(error: &(dyn Error + 'static)) -> Option<String> {
     match error.downcast_ref()? {
         paging::Error::Input(inner) => super::advice(inner),
         paging::Error::Source(inner) => super::advice(&**inner),
+        paging::Error::BadSignature => Some("check --cursor-secret".to_owned()),
+        paging::Error::Unpageable(what) if what.starts_with("from:") => {
+            Some("use --page".to_owned())
+        }
         _ => None,
     }
 }

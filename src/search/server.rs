@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr};
 use serde::Deserialize;
 
 use crate::{
-    cluster::{Error, Result},
+    paging::{Error, Result},
     text::quoted,
 };
 
@@ -21,12 +21,12 @@ pub enum Product {
 /// A product and its version, which decide the dialect of some requests.
 ///
 /// ```
-/// use tiebreak::cluster::{Product, Server};
+/// use tiebreak::paging::{Product, Server};
 ///
 /// let server: Server = "opensearch:2.19".parse()?;
 /// assert!(server.is_at_least(Product::OpenSearch, 2, 4));
 /// assert!(!server.is_at_least(Product::Elasticsearch, 7, 10));
-/// # Ok::<(), tiebreak::cluster::Error>(())
+/// # Ok::<(), tiebreak::paging::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Server {
@@ -37,7 +37,7 @@ pub struct Server {
 
 /// The reply to `GET /`.
 #[derive(Deserialize)]
-pub(super) struct Greeting {
+pub(crate) struct Greeting {
     version: GreetingVersion,
     #[serde(default)]
     tagline: String,
@@ -61,7 +61,18 @@ impl Server {
         self.product == product && self.version.is_none_or(|version| version >= (major, minor))
     }
 
-    pub(super) fn from_greeting(Greeting { version, tagline }: &Greeting) -> Result<Self> {
+    /// Whether this is exactly that release of `product`.
+    pub(crate) fn is(&self, product: Product, version: (u32, u32)) -> bool {
+        self.product == product && self.version == Some(version)
+    }
+
+    /// Whether it can sort a point in time on `_shard_doc`.
+    pub(crate) fn has_shard_doc(&self) -> bool {
+        self.is_at_least(Product::Elasticsearch, 7, 12)
+            || self.is_at_least(Product::OpenSearch, 3, 3)
+    }
+
+    pub(crate) fn from_greeting(Greeting { version, tagline }: &Greeting) -> Result<Self> {
         match (version.distribution.as_deref(), version.build_flavor.as_deref()) {
             (Some("opensearch"), _) => Self::new(Product::OpenSearch, &version.number),
             // It poses as 7.10.2 for old clients and hides its version, so assume the oldest.
@@ -77,11 +88,13 @@ impl Server {
         }
         let mut numbers = version.split(['.', '-']).map(str::parse);
         let (Some(Ok(major)), Ok(minor)) = (numbers.next(), numbers.next().unwrap_or(Ok(0))) else {
-            return Err(Error::Settings(format!("{} is not a version", quoted(version))));
+            return Err(Error::UnknownServer(format!("{} is not a version", quoted(version))));
         };
         let server = Self { product, version: Some((major, minor)) };
         if product == Product::Elasticsearch && (major, minor) < (7, 10) {
-            return Err(Error::Settings(format!("{server} is too old; 7.10 or later is needed")));
+            return Err(Error::UnknownServer(format!(
+                "{server} is too old; 7.10 or later is needed"
+            )));
         }
         Ok(server)
     }
@@ -95,7 +108,7 @@ impl FromStr for Server {
         match text.to_ascii_lowercase().split_once(':') {
             Some(("elasticsearch", version)) => Self::new(Product::Elasticsearch, version),
             Some(("opensearch", version)) => Self::new(Product::OpenSearch, version),
-            _ => Err(Error::Settings(
+            _ => Err(Error::UnknownServer(
                 "name a server as elasticsearch:8.15, opensearch:2.19 or opensearch:serverless"
                     .into(),
             )),

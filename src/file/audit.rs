@@ -4,12 +4,13 @@ use std::cmp::Ordering;
 
 use rayon::slice::ParallelSliceMut;
 use serde::Serialize;
+use serde_json::json;
 
-use super::{Audit, Auditor, Fix};
+use super::{Document, FileView, Gather, HEAD_BYTES, head, sort_key_to_json};
 use crate::{
     Inputs,
-    file::{Document, Gather, HEAD_BYTES, head, sort_key_to_json},
-    paging::{Error, FileView, Result, Search},
+    audit::{Audit, Auditor, Fix, Tally, TieGroups},
+    paging::{Error, Result},
 };
 
 /// Up to this many groups, those that recur in several chunks are joined only at the end.
@@ -26,7 +27,7 @@ pub struct FileAudit {
     pub stamped: u64,
     /// The bad records that were [set aside](Inputs::rejects).
     pub rejected: u64,
-    /// None if the sort is safe, or has the key already.
+    /// The sort with the key appended. None if the sort is safe, or has the key already.
     pub fix: Option<Fix>,
 }
 
@@ -87,35 +88,57 @@ impl Gather for Grouping {
     }
 }
 
-impl Auditor<'_> {
-    /// Reads the inputs once. Memory grows with the number of distinct sort values.
-    pub fn files<'a>(&self, view: &FileView, inputs: impl Into<Inputs<'a>>) -> Result<FileAudit> {
-        let (mut groups, mut stamped, mut join_at) = (Vec::new(), 0, JOIN_FROM_GROUPS);
-        let totals = view.scan(inputs.into(), &Grouping, |part| {
+/// The groups of a view of some inputs, which can be read once.
+struct FileGroups<'v, 'i> {
+    view: &'v FileView,
+    inputs: Option<Inputs<'i>>,
+    stamped: u64,
+    rejected: u64,
+}
+
+impl TieGroups for FileGroups<'_, '_> {
+    fn list(&mut self, tally: &mut Tally<'_>) -> Result<()> {
+        let Some(inputs) = self.inputs.take() else { return Ok(()) };
+        let (mut groups, mut join_at) = (Vec::new(), JOIN_FROM_GROUPS);
+        let totals = self.view.scan(inputs, &Grouping, |part| {
             groups.append(&mut part.groups);
-            stamped += std::mem::take(&mut part.stamped);
+            self.stamped += std::mem::take(&mut part.stamped);
             if groups.len() >= join_at {
                 join(&mut groups);
                 join_at = JOIN_FROM_GROUPS + 2 * groups.len();
             }
             Ok::<(), Error>(())
         })?;
+        self.rejected = totals.rejected;
         join(&mut groups);
-
-        let mut tally = self.tally();
         for group in &groups {
             tally.add(group.documents, || {
-                let orders = view.sort.fields().iter().map(|field| field.order);
+                let orders = self.view.sort.fields().iter().map(|field| field.order);
                 serde_json::Value::from(sort_key_to_json(&group.key(), orders)).to_string()
             });
         }
-        let audit = tally.finish();
-        let fix = Fix::new(&Search::new("", view.sort.clone()), view.scheme.key_fields());
-        Ok(FileAudit {
-            fix: fix.filter(|_| !audit.safe),
-            audit,
-            stamped,
-            rejected: totals.rejected,
-        })
+        Ok(())
     }
+}
+
+impl Auditor<'_> {
+    /// Counts the ties in files, which it reads once. Memory grows with the number of distinct sort
+    /// values.
+    pub fn files<'a>(&self, view: &FileView, inputs: impl Into<Inputs<'a>>) -> Result<FileAudit> {
+        let mut groups = FileGroups { view, inputs: Some(inputs.into()), stamped: 0, rejected: 0 };
+        let audit = self.count_ties(&mut groups)?;
+        let fix = if audit.safe { None } else { with_key(view) };
+        Ok(FileAudit { audit, fix, stamped: groups.stamped, rejected: groups.rejected })
+    }
+}
+
+/// None if the sort has the key already.
+fn with_key(view: &FileView) -> Option<Fix> {
+    let sort = view.sort.clone().ending_with(view.scheme.key_fields());
+    let clauses = sort.fields().iter().enumerate().map(|(place, field)| match place {
+        // Without it OpenSearch can drop the documents that lack the first field.
+        0 => json!({&field.name: {"order": field.order.as_str(), "missing": "_last"}}),
+        _ => json!({&field.name: field.order.as_str()}),
+    });
+    (sort != view.sort).then(|| Fix { sort: sort.to_string(), clause: clauses.collect() })
 }
