@@ -135,6 +135,14 @@ impl<'a> Scroll<'a> {
         Self { client, first: Some(first), id: None }
     }
 
+    /// Searches only the shards and copies that a `preference` names.
+    pub fn preference(mut self, preference: Option<&str>) -> Self {
+        if let Some(preference) = preference {
+            self.first = self.first.take().map(|first| first.parameter("preference", preference));
+        }
+        self
+    }
+
     /// The next reply that has hits, and their number.
     pub fn next(&mut self) -> Result<Option<(Reply, usize)>> {
         let request = self.first.take().unwrap_or_else(|| {

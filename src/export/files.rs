@@ -1,28 +1,19 @@
 //! Exporting the matches in files.
 
-use super::{Chunk, Destination, Error, Event, Export, Exported, Lines, Output, Result, reconcile};
+use super::{
+    checkpoint::NoProgress,
+    counts::check_count,
+    driver::{Findings, Reader, Start},
+    error::Result,
+    lines::{Chunk, Line, Lines},
+    options::{Destination, Export, Exported},
+    output::Output,
+};
 use crate::{
     Inputs,
     file::{Address, Document, Gather},
     paging::{FileView, Source},
 };
-
-impl Lines {
-    fn add(self, part: &mut Option<Chunk>, address: &Address, source: &[u8]) {
-        let Address { id, index, routing } = address;
-        let chunk = part.get_or_insert_with(|| Chunk::new(self));
-        let pushed = chunk.push(index.as_deref(), id, routing.as_deref(), Some(source));
-        debug_assert!(pushed.is_ok(), "only a missing source is refused");
-    }
-}
-
-impl Gather for Lines {
-    type Part = Option<Chunk>;
-
-    fn document(&self, part: &mut Option<Chunk>, document: &Document<'_>) {
-        self.add(part, &document.address, document.source);
-    }
-}
 
 impl Export<'_> {
     /// Exports the matches in files. Without a sort they keep their order, and stream through.
@@ -32,26 +23,66 @@ impl Export<'_> {
         inputs: impl Into<Inputs<'a>>,
         to: Destination<'_>,
     ) -> Result<Exported> {
-        let mut output = Output::open(to, self)?;
-        let write = |part: &mut Option<Chunk>| {
+        self.run(FileReader { view, inputs: Some(inputs.into()), counted: None, rejected: 0 }, to)
+    }
+}
+
+struct FileReader<'a, 'inputs> {
+    view: &'a FileView,
+    /// They can be read only once.
+    inputs: Option<Inputs<'inputs>>,
+    /// The matches that went into the sort, if there is one.
+    counted: Option<u64>,
+    rejected: u64,
+}
+
+impl Reader for FileReader<'_, '_> {
+    type Progress = NoProgress;
+
+    fn start(&mut self) -> Result<Start<NoProgress>> {
+        Ok(Start { strategy: "file", job: None, progress: NoProgress { counted: None } })
+    }
+
+    fn read(&mut self, output: &Output<'_, NoProgress>) -> Result<()> {
+        let Some(inputs) = self.inputs.take() else { return Ok(()) };
+        let lines = output.export.lines;
+        let write = |part: &mut Option<Chunk>| -> Result<()> {
             if let Some(chunk) = part {
-                output.write(chunk, 0, None)?;
-                self.tell(Event::Written(chunk.documents));
+                output.write(chunk, |_| {})?;
                 chunk.clear();
             }
-            Ok::<(), Error>(())
+            Ok(())
         };
-        let rejected = if view.sort.fields().is_empty() {
-            view.scan(inputs.into(), &self.lines, write)?.rejected
+        if self.view.sort.fields().is_empty() {
+            self.rejected = self.view.scan(inputs, &lines, write)?.rejected;
         } else {
-            let source = view.open(inputs)?;
-            source.in_runs(|part, address, text| self.lines.add(part, address, text), write)?;
-            let counted = source.count(&[])?;
-            reconcile(output.documents, counted..=counted)?;
-            source.rejected()
-        };
-        let documents = output.documents;
-        output.commit()?;
-        Ok(Exported { rejected, ..Exported::new("file", documents, documents) })
+            let source = self.view.open(inputs)?;
+            source.in_runs(|part, address, text| lines.add(part, address, text), write)?;
+            (self.counted, self.rejected) = (Some(source.count(&[])?), source.rejected());
+        }
+        Ok(())
+    }
+
+    fn verify(&mut self, _: &NoProgress, documents: u64) -> Result<Findings> {
+        if let Some(counted) = self.counted {
+            check_count(documents, counted..=counted)?;
+        }
+        Ok(Findings { rejected: self.rejected, unsettled: false })
+    }
+}
+
+impl Lines {
+    fn add(self, part: &mut Option<Chunk>, address: &Address, source: &[u8]) {
+        let (index, routing) = (address.index.as_deref(), address.routing.as_deref());
+        let line = Line { index, id: &*address.id, routing, source: Some(source) };
+        part.get_or_insert_with(|| Chunk::new(self)).push(line, []);
+    }
+}
+
+impl Gather for Lines {
+    type Part = Option<Chunk>;
+
+    fn document(&self, part: &mut Option<Chunk>, document: &Document<'_>) {
+        self.add(part, &document.address, document.source);
     }
 }

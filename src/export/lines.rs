@@ -1,15 +1,20 @@
 //! Documents as lines.
 
 use serde::Serialize;
+use serde_json::value::RawValue;
 
-use super::{Error, Result};
-use crate::bytes::push_on_one_line;
+use super::repeats::Identity;
+use crate::{bytes::push_on_one_line, paging::Hit};
+
+/// The members of a hit that a search body asks for, and that its line keeps.
+const KEPT_MEMBERS: [&str; 3] = ["fields", "highlight", "inner_hits"];
 
 /// What each line of an export holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Lines {
-    /// `_index` and `_routing` where there are any, `_id` and `_source`.
+    /// `_index` and `_routing` where there are any, `_id` and `_source`. Then `fields`, `highlight`
+    /// and `inner_hits`, if the search asks for them.
     #[default]
     Hits,
     /// The document alone.
@@ -29,12 +34,24 @@ impl Lines {
     }
 }
 
+/// One document, borrowed from wherever it was read.
+pub(crate) struct Line<'a, Id: ?Sized> {
+    pub index: Option<&'a str>,
+    pub id: &'a Id,
+    pub routing: Option<&'a str>,
+    pub source: Option<&'a [u8]>,
+}
+
 /// Lines on their way to the output.
 #[derive(Default)]
 pub(crate) struct Chunk {
+    pub lines: Lines,
     pub bytes: Vec<u8>,
     pub documents: u64,
-    lines: Lines,
+    /// One for each line, if the reader can meet a document again.
+    pub(super) identities: Vec<Identity>,
+    /// The id of a document that lacks the source which its line needs. The output refuses it.
+    pub(super) without_source: Option<String>,
 }
 
 impl Chunk {
@@ -45,31 +62,60 @@ impl Chunk {
     pub fn clear(&mut self) {
         self.bytes.clear();
         self.documents = 0;
+        self.identities.clear();
+        self.without_source = None;
     }
 
-    pub fn push(
+    pub fn push_hit(&mut self, hit: &Hit) {
+        let (index, routing) = (hit.index.as_deref(), hit.routing.as_deref());
+        let source = hit.source.as_ref().map(|source| source.get().as_bytes());
+        let others = hit.others.iter().map(|(name, value)| (name.as_str(), &**value));
+        match &hit.typed_id {
+            Some(id) => self.push(Line { index, id, routing, source }, others),
+            None => self.push(Line { index, id: &hit.id, routing, source }, others),
+        }
+    }
+
+    /// Adds a line. `others` are the other members of its hit, if it came as one.
+    pub fn push<'a>(
         &mut self,
-        index: Option<&str>,
-        id: &(impl Serialize + ToString + ?Sized),
-        routing: Option<&str>,
-        source: Option<&[u8]>,
-    ) -> Result<()> {
-        let source = if self.lines == Lines::Ids { Some(&b"{}"[..]) } else { source };
-        let source = source.ok_or_else(|| Error::NoSource(id.to_string()))?;
+        line: Line<'_, impl Serialize + ToString + ?Sized>,
+        others: impl IntoIterator<Item = (&'a str, &'a RawValue)>,
+    ) {
+        let source = match line.source {
+            _ if self.lines == Lines::Ids => b"{}",
+            Some(source) => source,
+            None => {
+                self.without_source.get_or_insert_with(|| line.id.to_string());
+                b"{}"
+            }
+        };
         if self.lines == Lines::Sources {
             push_on_one_line(&mut self.bytes, source);
         } else {
             self.bytes.push(b'{');
-            self.push_member(br#""_index":"#, index);
-            self.push_member(br#""_id":"#, Some(id));
-            self.push_member(br#""_routing":"#, routing);
+            self.push_member(br#""_index":"#, line.index);
+            self.push_member(br#""_id":"#, Some(line.id));
+            self.push_member(br#""_routing":"#, line.routing);
             self.bytes.extend_from_slice(br#""_source":"#);
             push_on_one_line(&mut self.bytes, source);
+            for (name, value) in others.into_iter().filter(|(name, _)| KEPT_MEMBERS.contains(name))
+            {
+                self.bytes.extend_from_slice(format!(r#","{name}":"#).as_bytes());
+                push_on_one_line(&mut self.bytes, value.get().as_bytes());
+            }
             self.bytes.push(b'}');
         }
         self.bytes.push(b'\n');
         self.documents += 1;
-        Ok(())
+    }
+
+    /// Says which document the last line holds, and whether an earlier line may hold it too. One
+    /// id can be in several shards, under different routings.
+    #[cfg(feature = "cluster")]
+    pub fn identify_last(&mut self, index: &str, shard: u32, id: &str, may_repeat: bool) {
+        let address = [index.as_bytes(), &shard.to_be_bytes(), id.as_bytes()];
+        self.identities.push(super::repeats::identity(address, may_repeat));
     }
 
     fn push_member(&mut self, name: &[u8], text: Option<&(impl Serialize + ?Sized)>) {

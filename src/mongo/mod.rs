@@ -21,6 +21,7 @@ mod audit;
 mod catalog;
 mod connect;
 mod error;
+mod export;
 mod filter;
 mod index;
 mod json;

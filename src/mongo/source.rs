@@ -102,11 +102,15 @@ impl CollectionSource {
         Ok(self.collection.find_one(filter).run()?)
     }
 
-    fn start_of(&self, fetch: Fetch<'_>) -> Result<Option<Vec<Bson>>> {
+    pub(super) fn start_of(&self, fetch: Fetch<'_>) -> Result<Option<Vec<Bson>>> {
         fetch.cursor.position.as_ref().map(|position| self.order.values(position)).transpose()
     }
 
-    fn request(&self, fetch: Fetch<'_>, from: Option<&[Bson]>) -> (Document, FindOptions) {
+    pub(super) fn request(
+        &self,
+        fetch: Fetch<'_>,
+        from: Option<&[Bson]>,
+    ) -> (Document, FindOptions) {
         let direction = fetch.cursor.direction;
         // Two more are asked for: the first may be the cursor's own document, and the last shows
         // whether anything lies beyond the page.
@@ -139,7 +143,7 @@ impl CollectionSource {
         })
     }
 
-    fn hit(&self, document: &RawDocument, with_document: bool) -> Result<Hit> {
+    pub(super) fn hit(&self, document: &RawDocument, with_document: bool) -> Result<Hit> {
         let json = |value| to_json(value).map_err(|error| unreadable(document, error));
         let id = document.get("_id").map_err(|error| unreadable(document, error))?;
         let id = json(id.unwrap_or(RawBsonRef::Null))?;

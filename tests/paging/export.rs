@@ -4,14 +4,18 @@ use std::{
     fs,
     io::Read,
     process::Stdio,
-    sync::mpsc::{self, RecvTimeoutError},
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+        mpsc::{self, RecvTimeoutError},
+    },
     time::Duration,
 };
 
 use serde_json::{Value, json};
 
 use crate::{
-    support::{Process, Site, command, each_server, load, numbered, tiebreak},
+    support::{Answer, Process, Site, command, each_server, load, numbered, tiebreak},
     walking::{
         assert_each_once, both_ways, create, exported_numbers, fill, named, numbers, on_hits, open,
         open_contexts, put, search,
@@ -157,6 +161,113 @@ fn parts_share_out_the_documents_whatever_the_key_and_the_strategy() {
             assert_each_once(parts.flatten().collect(), 300);
         });
     }
+}
+
+#[test]
+fn parts_go_by_the_key_when_another_field_is_the_tiebreaker() {
+    each_server(|site| {
+        fill(site, 2, 90, true);
+        let parts = ["1/3", "2/3", "3/3"].into_iter().zip(STRATEGIES).map(|(part, strategy)| {
+            let flags = ["--part", part, "--strategy", strategy, "--tiebreaker", "n"];
+            exported_numbers(&export(&site.url(), &flags))
+        });
+        assert_each_once(parts.flatten().collect(), 90);
+    });
+}
+
+/// Each way of reading that can change the size of its batches.
+const RESIZING: [&[&str]; 4] = [&[], &["--sort", "n"], &["--strategy", "keys"], &["--resume"]];
+
+fn numbers_in_file(url: &str, flags: &[&str]) -> Vec<u64> {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("out.ndjson");
+    export(url, &[&["-o", file.to_str().unwrap()], flags].concat());
+    exported_numbers(&fs::read_to_string(file).unwrap())
+}
+
+#[test]
+fn a_small_result_window_limits_every_request() {
+    each_server(|site| {
+        fill(site, 2, 150, true);
+        site.send("PUT /~/_settings", json!({"max_result_window": 7}));
+        for flags in RESIZING.into_iter().chain([&["--strategy", "scroll"][..]]) {
+            assert_each_once(numbers_in_file(&site.url(), flags), 150);
+        }
+    });
+}
+
+#[test]
+fn a_reply_that_is_far_too_long_is_asked_for_again_in_parts() {
+    each_server(|site| {
+        fill(site, 1, 300, true);
+        for flags in RESIZING {
+            // The first reply of more than 15 hits has 17 MB, and reading it to its end would fail.
+            let longest = Arc::new(AtomicUsize::new(0));
+            let (seen, padding) = (longest.clone(), " ".repeat(17 << 20));
+            let mut is_padded = true;
+            let proxy = on_hits(site, move |_, forward| {
+                let reply = forward().json();
+                let hits = reply["hits"]["hits"].as_array().unwrap().len();
+                if hits > 15 && std::mem::take(&mut is_padded) {
+                    seen.store(hits, Relaxed);
+                    return Answer::Reply(200, format!("{padding}not read"));
+                }
+                Answer::ok(reply)
+            });
+            assert_each_once(numbers_in_file(&proxy.to(&site.name), flags), 300);
+            assert!(longest.load(Relaxed) > 15);
+        }
+    });
+}
+
+#[test]
+fn a_search_body_chooses_the_documents_their_order_and_their_members() {
+    each_server(|site| {
+        create(site, "", 2, "n:long g:long note:text");
+        let text = |n: u64| {
+            format!(r#"{{"n":{n},"g":{},"note":"{}fox"}}"#, n % 3, "a ".repeat(n as usize))
+        };
+        put(site, "", (0..40).map(|n| named(n, &text(n), true)));
+        let lines_of = |body: &Value, flags: &[&str]| -> Vec<Value> {
+            let flags = [&["--batch-size", "7"], flags].concat();
+            let lines = export(&site.url(), &[&["--body", &body.to_string()], &flags[..]].concat());
+            lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        };
+        let mut body = json!({
+            "size": 3,
+            "query": {"match": {"note": "fox"}},
+            "post_filter": {"range": {"n": {"lt": 30}}},
+            "sort": [{"n": "desc"}],
+            "_source": ["n"],
+            "fields": ["g"],
+            "highlight": {"fields": {"note": {}}},
+            "aggs": {"broken": {"sum": {"field": "note"}}},
+        });
+        for strategy in STRATEGIES {
+            let lines = lines_of(&body, &["--strategy", strategy]);
+            assert!(lines.iter().map(|line| &line["_source"]["n"]).eq((0..30).rev()), "{strategy}");
+            let last = json!({
+                "_index": site.name, "_id": "0", "_source": {"n": 0},
+                "fields": {"g": [0]}, "highlight": {"note": ["<em>fox</em>"]},
+            });
+            assert_eq!(lines[29], last);
+        }
+
+        // Shorter notes score higher, but each shard has scores of its own.
+        body.as_object_mut().unwrap().remove("sort");
+        body["_source"] = false.into();
+        let ranked = site.send(
+            "POST /~/_search",
+            json!({"query": body["query"], "post_filter": body["post_filter"], "size": 3}),
+        );
+        for strategy in ["pit", "scroll"] {
+            let lines = lines_of(&body, &["--strategy", strategy]);
+            assert_eq!((lines.len(), &lines[0]["_source"]), (30, &json!({})));
+            assert_eq!(lines[0]["_id"], ranked["hits"]["hits"][0]["_id"]);
+        }
+        tiebreak(&["export", &site.url(), "--body", &body.to_string(), "--source-only"])
+            .ends(2, "asks for no _source");
+    });
 }
 
 #[test]

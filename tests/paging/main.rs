@@ -20,6 +20,7 @@ mod model;
 mod random;
 mod replay;
 mod resume;
+mod sequence;
 #[allow(dead_code, unused_imports, reason = "the tests of the cluster commands use the rest")]
 #[path = "../cluster/support/mod.rs"]
 mod support;

@@ -16,28 +16,29 @@ use tiebreak::{
 };
 
 use crate::{
-    support::{Answer, Process, Run, Site, command, each_server, tiebreak},
-    walking::{assert_each_once, exported_numbers, fill, named, on_hits, put},
+    support::{Answer, Call, Process, Proxy, Run, Site, command, each_server, tiebreak},
+    walking::{assert_each_once, create, exported_numbers, fill, named, on_hits, put},
 };
 
-struct Job<'a> {
+pub struct Job<'a> {
     site: &'a Site,
     folder: TempDir,
-    output: PathBuf,
+    pub output: PathBuf,
 }
 
 impl<'a> Job<'a> {
-    fn new(site: &'a Site, name: &str) -> Self {
+    pub fn new(site: &'a Site, name: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
         Self { site, output: folder.path().join(name), folder }
     }
 
-    fn command(&self, url: &str, flags: &[&str]) -> std::process::Command {
+    pub fn command(&self, url: &str, flags: &[&str]) -> std::process::Command {
         let output = self.output.to_str().unwrap();
-        command(&[&["export", url, "-o", output, "--resume", "--batch-size", "10"], flags].concat())
+        let size = if flags.contains(&"--batch-size") { &[][..] } else { &["--batch-size", "10"] };
+        command(&[&["export", url, "-o", output, "--resume"], size, flags].concat())
     }
 
-    fn run(&self, flags: &[&str]) -> Run {
+    pub fn run(&self, flags: &[&str]) -> Run {
         Run::of(self.command(&self.site.url(), flags), "")
     }
 
@@ -55,7 +56,7 @@ impl<'a> Job<'a> {
     }
 
     /// Dropping a process sends it SIGKILL.
-    fn start_and_kill(&self, flags: &[&str]) {
+    pub fn start_and_kill(&self, flags: &[&str]) {
         drop(self.start_and_stall(flags));
         assert!(!self.output.exists());
     }
@@ -65,13 +66,13 @@ impl<'a> Job<'a> {
     }
 
     /// Also asserts that nothing else is left.
-    fn numbers(&self) -> Vec<u64> {
+    pub fn numbers(&self) -> Vec<u64> {
         assert_eq!(self.folder.path().read_dir().unwrap().count(), 1);
         exported_numbers(&tiebreak(&["export", self.output.to_str().unwrap()]).succeeds().stdout)
     }
 }
 
-fn order(n: u64, g: u64) -> (Value, String) {
+pub fn order(n: u64, g: u64) -> (Value, String) {
     named(n, &format!(r#"{{"n":{n},"g":{g}}}"#), true)
 }
 
@@ -83,14 +84,19 @@ fn append(path: &Path, text: &str) {
 fn a_killed_export_goes_on_with_no_line_lost_or_doubled() {
     each_server(|site| {
         fill(site, 2, 300, true);
-        for (name, flags) in [("out.ndjson", &[][..]), ("out.ndjson.gz", &["--sort", "g:desc"])] {
+        for (name, flags) in [
+            ("out.ndjson", &[][..]),
+            ("out.ndjson.zst", &["--strategy", "keys"]),
+            ("out.ndjson.gz", &["--sort", "g:desc"]),
+        ] {
+            let is_sorted = flags.contains(&"--sort");
             let job = Job::new(site, name);
             job.start_and_kill(flags);
             append(&job.beside("partial"), r#"{"_id":"torn"#);
             job.start_and_kill(flags);
 
             // As after a restart, the server remembers no search, and documents have moved.
-            if flags.is_empty() {
+            if !is_sorted {
                 put(site, "", (0..100).map(|n| order(n, n % 3)));
             }
             site.send("POST /~/_forcemerge?max_num_segments=1", "");
@@ -100,7 +106,7 @@ fn a_killed_export_goes_on_with_no_line_lost_or_doubled() {
 
             job.run(flags).ends(0, "resuming after ").ends(0, "exported 300 documents, as counted");
             let numbers = job.numbers();
-            assert!(flags.is_empty() || numbers.is_sorted_by(|one, other| one % 3 >= other % 3));
+            assert!(!is_sorted || numbers.is_sorted_by(|one, other| one % 3 >= other % 3));
             assert_each_once(numbers, 300);
         }
     });
@@ -125,11 +131,16 @@ fn an_export_that_lost_its_server_keeps_all_that_it_had() {
 #[test]
 fn what_cannot_be_resumed_exactly_says_why_and_starts_again() {
     type Change = fn(&Job<'_>);
-    let changes: [(Change, &[&str], &str); 6] = [
+    let changes: [(Change, &[&str], &str); 7] = [
+        (
+            |job| fs::write(job.beside("partial-ids"), [0; 1600]).unwrap(),
+            &[],
+            "the partial file is not as the checkpoint describes it",
+        ),
         (|_| {}, &["--query", r#"{"exists":{"field":"n"}}"#], "is for another source, query"),
         (|job| append(&job.beside("checkpoint"), "x"), &[], "the checkpoint is damaged"),
         (
-            |job| fs::write(job.beside("checkpoint"), r#"{"version":2}"#).unwrap(),
+            |job| fs::write(job.beside("checkpoint"), r#"{"version":3}"#).unwrap(),
             &[],
             "a later release",
         ),
@@ -151,7 +162,7 @@ fn what_cannot_be_resumed_exactly_says_why_and_starts_again() {
         ),
         (
             |job| put(job.site, "", [named(0, r#"{"n":0}"#, false)]),
-            &[],
+            &["--sort", "g"],
             "cannot be resumed exactly",
         ),
     ];
@@ -202,6 +213,133 @@ fn documents_that_move_during_a_sorted_export_are_a_finding_though_the_counts_ag
         Run::of(job.command(&proxy.to(&site.name), &["--sort", "g"]), "")
             .ends(1, "exported 100 documents, but the source was written meanwhile");
         assert_eq!(job.numbers(), (0..99).chain([0]).collect::<Vec<_>>());
+    });
+}
+
+#[test]
+fn a_document_that_loses_its_key_stops_key_ranges_until_it_is_stamped_again() {
+    each_server(|site| {
+        fill(site, 2, 200, true);
+        let shared = site.share();
+        let proxy = on_hits(site, move |number, forward| {
+            if number == 3 {
+                put(&shared, "", (0..50).map(|n| named(n, &format!(r#"{{"n":{n}}}"#), false)));
+            }
+            forward()
+        });
+        let (job, flags) = (Job::new(site, "out.ndjson"), ["--strategy", "keys", "--workers", "1"]);
+        Run::of(job.command(&proxy.to(&site.name), &flags), "")
+            .ends(2, "not every match has a key; run tiebreak backfill first");
+        assert!(!job.output.exists());
+        tiebreak(&["backfill", &site.url()]).succeeds();
+        job.run(&[]).ends(0, "by key ranges").ends(0, "resuming after");
+        assert_each_once(job.numbers(), 200);
+    });
+}
+
+#[test]
+fn an_index_that_joins_an_alias_is_exported_whole_or_is_a_finding() {
+    each_server(|site| {
+        for (suffix, numbers) in [("-a", 0..100), ("-b", 100..200)] {
+            create(site, suffix, 2, "n:long g:long");
+            put(site, suffix, numbers.map(|n| order(n, 0)));
+        }
+        site.send("PUT /~-a/_alias/~", "");
+        let cases = [
+            (&[][..], "resuming after", 0),
+            (&["--strategy", "keys"], "an index was added since the checkpoint", 1),
+        ];
+        for (flags, note, code_if_joined_midway) in cases {
+            let job = Job::new(site, "out.ndjson");
+            job.start_and_kill(flags);
+            site.send("PUT /~-b/_alias/~", "");
+            job.run(flags).ends(0, note);
+            assert_each_once(job.numbers(), 200);
+            site.send("DELETE /~-b/_alias/~", "");
+
+            let (job, shared) = (Job::new(site, "out.ndjson"), site.share());
+            let proxy = on_hits(site, move |number, forward| {
+                if number == 8 {
+                    shared.send("PUT /~-b/_alias/~", "");
+                }
+                forward()
+            });
+            Run::of(job.command(&proxy.to(&site.name), flags), "").ends(code_if_joined_midway, "");
+            assert!(code_if_joined_midway == 1 || job.numbers().len() == 200);
+            site.send("DELETE /~-b/_alias/~", "");
+        }
+    });
+}
+
+#[test]
+fn a_wider_alias_filter_fails_the_export_that_it_leaves_short() {
+    each_server(|site| {
+        create(site, "-a", 1, "n:long g:long");
+        put(site, "-a", (0..300).map(|n| order(n, n % 3)));
+        for flags in [&[][..], &["--strategy", "keys"]] {
+            site.send("PUT /~-a/_alias/~", json!({"filter": {"term": {"g": 0}}}));
+            let job = Job::new(site, "out.ndjson");
+            job.start_and_kill(flags);
+            site.send("PUT /~-a/_alias/~", json!({"filter": {"match_all": {}}}));
+            job.run(flags).ends(2, "but 300 were counted");
+            job.run(flags).succeeds();
+            assert_each_once(job.numbers(), 300);
+        }
+    });
+}
+
+#[test]
+fn an_index_that_is_replaced_midway_fails_the_export() {
+    each_server(|site| {
+        fill(site, 1, 100, true);
+        for strategy in ["seq", "keys"] {
+            let shared = site.share();
+            let proxy = on_hits(site, move |number, forward| {
+                if number == 3 {
+                    shared.send("DELETE /~", "");
+                    fill(&shared, 1, 100, true);
+                }
+                forward()
+            });
+            let (job, flags) = (Job::new(site, "out"), ["--strategy", strategy, "--workers", "1"]);
+            Run::of(job.command(&proxy.to(&site.name), &flags), "").ends(2, "was replaced");
+            assert!(!job.output.exists());
+        }
+    });
+}
+
+/// The files are those of an export that release 0.1 left unfinished.
+#[test]
+fn version_1_checkpoints_of_an_index_are_resumed() {
+    const NAME: &str = "exported-orders";
+    let saved = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/checkpoints-v1");
+    each_server(|site| {
+        fill(site, 2, 60, true);
+        for (file, flags) in [("unsorted", &[][..]), ("sorted", &["--sort", "g:desc"])] {
+            let job = Job::new(site, file);
+            for extension in ["partial", "checkpoint"] {
+                let from = saved.join(file).with_added_extension(extension);
+                fs::copy(from, job.beside(extension)).unwrap();
+            }
+            // The proxy gives the test's index the name and the uuid that the checkpoint knows.
+            let checkpoint = fs::read(job.beside("checkpoint")).unwrap();
+            let checkpoint: Value = serde_json::from_slice(&checkpoint).unwrap();
+            let index = site.index();
+            let uuids = [&index["settings"]["index"]["uuid"], &checkpoint["origins"][0]];
+            let [uuid, saved_uuid] = uuids.map(|uuid| uuid.as_str().unwrap().to_owned());
+            let (server, name) = (site.server.clone(), site.name.clone());
+            let proxy = Proxy::start(move |call| {
+                let path = call.path.replace(NAME, &name);
+                match (Call { path, ..call.clone() }).forward(&server) {
+                    Answer::Reply(status, body) => {
+                        Answer::Reply(status, body.replace(&name, NAME).replace(&uuid, &saved_uuid))
+                    }
+                    other => other,
+                }
+            });
+            Run::of(job.command(&proxy.to(NAME), flags), "").ends(0, "resuming after 10 documents");
+            assert_each_once(job.numbers(), 60);
+        }
     });
 }
 

@@ -1,3 +1,5 @@
+//! `tiebreak export`.
+
 use std::{
     io,
     num::NonZeroUsize,
@@ -69,8 +71,8 @@ pub struct Args {
 /// What only an index has a choice of.
 #[derive(Default, clap::Args)]
 pub struct PlanFlags {
-    /// How to read an index: a point in time, a sliced scroll or key ranges [default: the fastest
-    /// that is safe]
+    /// How to read an index: a point in time, a sliced scroll, key ranges, or sequence numbers (with
+    /// --resume) [default: the fastest that is safe]
     #[arg(long, value_parser = PossibleValuesParser::new(Strategy::ALL.map(Strategy::as_str)).try_map(|name| name.parse::<Strategy>()))]
     strategy: Option<Strategy>,
 
@@ -101,26 +103,29 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
         Some(path) if args.resume => Destination::Resumable(path),
         Some(path) => Destination::File(path),
     };
-    let export = Export::default()
+    let mut export = Export::default()
         .lines(if args.source_only { Lines::Sources } else { Lines::Hits })
         .batch_size(args.batch_size.map(NonZeroUsize::get));
-    let export = args.workers.into_iter().map(usize::from).fold(export, Export::workers);
-    let exported =
-        write(&opened, &args.source, &args.plan, export, to).map_err(|error| {
-            match (error.downcast(), path) {
-                (Ok(Error::Write(error)), None) => stdout_error(error),
-                (Ok(Error::Write(error)), Some(path)) => {
-                    anyhow!(error).context(files::cannot_write(path))
-                }
-                (Ok(error), _) => error.into(),
-                (Err(error), _) => error,
-            }
-        })?;
+    if let Some(workers) = args.workers {
+        export = export.workers(workers.into());
+    }
+    let exported = write(&opened, &args.source, &args.plan, export, to)
+        .map_err(|error| name_the_output(error, path))?;
     say(summary(&exported));
     if args.json {
         print(serde_json::to_string(&exported)?)?;
     }
     Ok(Outcome::finding_if(exported.has_findings()))
+}
+
+/// Says where a failed write was going.
+fn name_the_output(error: anyhow::Error, path: Option<&Path>) -> anyhow::Error {
+    match (error.downcast(), path) {
+        (Ok(Error::Write(error)), None) => stdout_error(error),
+        (Ok(Error::Write(error)), Some(path)) => anyhow!(error).context(files::cannot_write(path)),
+        (Ok(error), _) => error.into(),
+        (Err(error), _) => error,
+    }
 }
 
 /// An export of a file is not the file, so it may not take its place.
@@ -129,7 +134,7 @@ fn ensure_overwrites_nothing(
     resume: bool,
     source: &SourceFlags,
 ) -> anyhow::Result<()> {
-    let beside = ["partial", "checkpoint"].map(|extension| path.with_added_extension(extension));
+    let beside = Destination::working_files(path);
     let mut written =
         [path].into_iter().chain(beside.iter().filter(|_| resume).map(PathBuf::as_path));
     let others = || source.input.paths.iter().chain(&source.input.rejects);
@@ -150,7 +155,7 @@ pub fn write(
     to: Destination<'_>,
 ) -> anyhow::Result<Exported> {
     let progress = OnceLock::new();
-    let export = export.on_event(move |event| tell(&event, &progress));
+    let export = export.on_event(move |event| show(&event, &progress));
     ensure!(
         matches!(opened, Opened::Index(_)) || (plan.strategy.is_none() && plan.part.is_none()),
         "--strategy and --part are for an index"
@@ -161,17 +166,18 @@ pub fn write(
             Ok(IndexExport::new(source).strategy(plan.strategy).part(plan.part).run(&export, to)?)
         }
         #[cfg(feature = "mongodb")]
-        Opened::Collection(source) => Ok(export.walk(&**source, to)?),
+        Opened::Collection(source) => Ok(export.collection(source, to)?),
     }
 }
 
-fn tell(event: &Event<'_>, progress: &OnceLock<Progress>) {
+fn show(event: &Event<'_>, progress: &OnceLock<Progress>) {
     match *event {
         Event::Started { strategy, counted: total, resumed } => {
             let how = match strategy.parse() {
                 Ok(Strategy::PointInTime) => " from a point in time",
                 Ok(Strategy::Scroll) => " through a scroll",
                 Ok(Strategy::KeyRanges) => " by key ranges",
+                Ok(Strategy::SequenceNumbers) => " by sequence numbers",
                 _ => "",
             };
             say(format_args!("reading {}{how}", counted(total, "document")));
@@ -182,25 +188,27 @@ fn tell(event: &Event<'_>, progress: &OnceLock<Progress>) {
         }
         Event::Note(note) => say(format_args!("note: {note}")),
         Event::Written(documents) => {
-            progress.get().into_iter().for_each(|bar| bar.advance(documents))
+            if let Some(bar) = progress.get() {
+                bar.advance(documents);
+            }
         }
         _ => {}
     }
 }
 
 fn summary(exported: &Exported) -> String {
-    let check = match exported.strategy {
-        "file" => String::new(),
-        _ if exported.unsettled => concat!(
-            ", but the source was written meanwhile, and a document whose sort values changed may ",
-            "be missing or there twice; for an exact export, leave out --sort"
-        )
-        .to_owned(),
-        _ if exported.documents == exported.counted => ", as counted".to_owned(),
-        _ => format!(
-            "; there were {} at the start, and changes since explain the difference",
-            grouped(exported.counted)
-        ),
+    let check = if exported.strategy == "file" {
+        String::new()
+    } else if exported.unsettled {
+        ", but the source was written meanwhile, and a document whose sort values changed, or \
+         whose index was added, may be missing or there twice; for an exact export, leave out \
+         --sort and --strategy"
+            .to_owned()
+    } else if exported.documents == exported.counted {
+        ", as counted".to_owned()
+    } else {
+        let counted = grouped(exported.counted);
+        format!("; there were {counted} at the start, and changes since explain the difference")
     };
     format!("exported {}{check}", counted(exported.documents, "document"))
 }

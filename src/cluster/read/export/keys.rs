@@ -1,139 +1,154 @@
-//! Ranges of the key: for parts, and for an export that can be resumed.
+//! Exporting by walks over ranges of the key, side by side, or by one walk if there is a sort.
 
-use std::{collections::BTreeMap, fmt, str::FromStr};
-
-use serde::Deserialize;
-use serde_json::{Value, json};
-
-use super::Strategy;
+use super::{
+    matches::{KeyCheck, Matches},
+    part::Part,
+    shards::{Shard, numbers_between},
+    strategy::Strategy,
+};
 use crate::{
-    cluster::{IndexSource, Request},
-    export::{Destination, Error, Export, Exported, Result, walks::Walks},
-    key::PART_BITS,
-    paging::{Source, TieOrder},
+    cluster::index::Target,
+    export::{
+        Error, Result,
+        reader::{
+            Chunk, Findings, Job, Output, Partition, Reader, SourceState, Start, WalkPartition,
+            WalkProgress, check_count,
+        },
+    },
+    paging::{Cursor, Source},
 };
 
 /// Checkpoints have a cursor for each, so this may never change.
 const RANGES: u64 = 16;
 
-/// One of several equal shares of the key's range. Together they hold each document once.
-///
-/// ```
-/// use tiebreak::cluster::Part;
-///
-/// assert_eq!("2/8".parse::<Part>()?, Part::new(2, 8)?);
-/// assert!("0/8".parse::<Part>().is_err());
-/// # Ok::<(), tiebreak::export::Error>(())
-/// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Part {
-    /// Counted from zero.
-    index: u64,
-    of: u64,
+const NEED: &str = "key ranges go by the key";
+
+pub(super) struct KeyReader<'a> {
+    whole: &'a Matches,
+    /// Those of the whole that are exported.
+    matches: Matches,
+    ranges: Vec<Matches>,
+    key_check: Option<KeyCheck>,
 }
 
-impl Part {
-    const WHOLE: Self = Self { index: 0, of: 1 };
-
-    /// Parts are numbered from 1.
-    pub fn new(number: u32, of: u32) -> Result<Self> {
-        let is_sound = (1..=of).contains(&number);
-        is_sound.then(|| Self { index: u64::from(number) - 1, of: of.into() }).ok_or_else(malformed)
-    }
-
-    /// The outer parts are open-ended, so that no value falls outside them all.
-    fn bounds(self, source: &IndexSource) -> Value {
-        let bits = source.plan.mapping.scheme.key_bits().min(PART_BITS);
-        let is_signed = bits < PART_BITS && source.plan.mapping.scheme.hasher().is_signed();
-        let lowest = if is_signed { -(1 << (bits - 1)) } else { 0 };
-        let edge = |index: u64| lowest + ((u128::from(index) << bits) / u128::from(self.of)) as i64;
-        let lower = (self.index > 0).then(|| ("gte", edge(self.index)));
-        let upper = (self.index + 1 < self.of).then(|| ("lt", edge(self.index + 1)));
-        lower.into_iter().chain(upper).collect()
-    }
-}
-
-fn malformed() -> Error {
-    Error::Unsupported("a part is I/N, with I from 1 to N, such as 2/8".to_owned())
-}
-
-impl FromStr for Part {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let numbers = || {
-            let (number, of) = text.split_once('/')?;
-            number.parse().ok().zip(of.parse().ok())
+impl<'a> KeyReader<'a> {
+    /// A part comes with the check that found its key.
+    pub fn new(whole: &'a Matches, part: Option<Part>, key_check: Option<KeyCheck>) -> Self {
+        let part = part.unwrap_or(Part::WHOLE);
+        let matches = match &key_check {
+            Some(check) => whole.in_part(part, &check.key),
+            None => whole.clone(),
         };
-        numbers().ok_or_else(malformed).and_then(|(number, of)| Self::new(number, of))
+        let ranges = match whole.key_in_sort().filter(|_| !whole.is_sorted()) {
+            Some(key) => part.split(RANGES).map(|range| whole.in_part(range, key)).collect(),
+            None => vec![matches.clone()],
+        };
+        Self { whole, matches, ranges, key_check }
     }
-}
 
-impl fmt::Display for Part {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.index + 1, self.of)
+    pub fn can_work(&self) -> Result<bool> {
+        self.whole.has_lasting_order()
     }
-}
 
-pub(super) fn part_of(source: &IndexSource, part: Option<Part>) -> IndexSource {
-    match source.plan.key_field().zip(part.filter(|&part| part != Part::WHOLE)) {
-        Some((key, part)) => source.filtered(json!({"range": {key: part.bounds(source)}})),
-        None => source.clone(),
+    /// Why it cannot work, when it cannot.
+    pub fn obstacle(&self) -> Error {
+        match self.whole.unstable_field() {
+            Some(field) => Error::Unsupported(format!("a sort on {field} needs a snapshot")),
+            None => Error::Unstamped(NEED),
+        }
     }
-}
 
-pub(super) fn export(
-    source: &IndexSource,
-    part: Option<Part>,
-    export: &Export<'_>,
-    to: Destination<'_>,
-) -> Result<Exported> {
-    let ranges = if source.is_sorted() || source.plan.key_field().is_none() { 1 } else { RANGES };
-    let Part { index, of } = part.unwrap_or(Part::WHOLE);
-    let starts = (0..ranges).map(|range| {
-        let range = part_of(source, Some(Part { index: index * ranges + range, of: of * ranges }));
-        let start = range.start(TieOrder::Fields);
-        (range, start)
-    });
-    let whole = part_of(source, part);
-    let indices = source.indices();
-    let uuids = indices.iter().filter_map(|index| index.setting("index.uuid"));
-    let walks = Walks {
-        strategy: Strategy::KeyRanges.as_str(),
-        starts: starts.collect(),
-        origins: uuids.map(str::to_owned).collect(),
-        count: &|| whole.refresh().and_then(|()| Ok(whole.count_in(None)?)),
+    pub fn job(&self) -> Job {
+        WalkProgress::job(&self.starts(), self.matches.shape(), self.matches.lines())
+    }
+
+    fn starts(&self) -> Vec<Cursor> {
+        self.ranges.iter().map(Matches::start_of_walk).collect()
+    }
+
+    /// The writes that the indices have ever taken, by one of the shards' two measures.
+    fn writes(&self, target: Option<&Target>, last: fn(&Shard) -> i64) -> Result<Option<u64>> {
         // The matches of a query on the clock change with no write.
-        writes: &|| if source.plan.search.reads_clock() { Ok(None) } else { writes(source) },
-        order_can_change: source.is_sorted(),
-        revision: &|| if source.is_sorted() { Ok(whole.revision()?) } else { Ok(None) },
-    };
-    walks.run(export, to)
+        let Some(target) = target.filter(|_| !self.matches.reads_clock()) else { return Ok(None) };
+        let shards = Shard::read_all(self.matches.client(), target)?;
+        Ok(shards.map(|shards| shards.iter().map(|shard| numbers_between(-1, last(shard))).sum()))
+    }
+
+    /// The state of the matches, but for its `origins` and `writes`.
+    fn count(&self) -> Result<SourceState> {
+        self.matches.refresh_if_allowed()?;
+        let counted = self.matches.count()?;
+        let revision = if self.matches.is_sorted() { self.matches.revision()? } else { None };
+        let revision = SourceState::digest_of(revision);
+        Ok(SourceState { origins: Vec::new(), counted, writes: None, revision })
+    }
 }
 
-/// Every write takes its shard's next sequence number, and those outlast a restart.
-fn writes(source: &IndexSource) -> Result<Option<u64>> {
-    #[derive(Deserialize)]
-    struct Stats {
-        #[serde(default)]
-        indices: BTreeMap<String, Shards>,
-    }
-    #[derive(Deserialize)]
-    struct Shards {
-        shards: BTreeMap<String, Vec<Value>>,
+impl Reader for KeyReader<'_> {
+    type Progress = WalkProgress;
+
+    fn start(&mut self) -> Result<Start<WalkProgress>> {
+        if self.key_check.is_none() && self.whole.key_in_sort().is_some() {
+            self.key_check = Some(self.whole.key_check(NEED)?);
+        }
+        // Only a write up to the global checkpoint is sure to be in the count that follows.
+        let writes = self.writes(self.matches.target(), |shard| shard.global_checkpoint)?;
+        let uuids = self.matches.indices().iter().filter_map(|index| index.setting("index.uuid"));
+        let state =
+            SourceState { origins: uuids.map(str::to_owned).collect(), writes, ..self.count()? };
+        Ok(Start {
+            strategy: Strategy::KeyRanges.as_str(),
+            job: Some(self.job()),
+            progress: WalkProgress::new(state, &self.starts(), self.matches.is_sorted()),
+        })
     }
 
-    let request = Request::get(&[&source.plan.search.name, "_stats", "docs"])
-        .parameter("level", "shards")
-        .parameter("filter_path", "indices.*.shards.*.seq_no.max_seq_no");
-    let stats: Stats = match source.client.send(&request) {
-        Err(error) if matches!(error.status(), Some(400..=410)) => return Ok(None),
-        reply => reply?.json()?,
-    };
-    let shards: Vec<_> = stats.indices.values().flat_map(|index| index.shards.values()).collect();
-    let taken = |copy: &Value| copy["seq_no"]["max_seq_no"].as_u64()?.checked_add(1);
-    let sum = shards.iter().filter_map(|copies| copies.iter().filter_map(taken).max()).sum();
-    // A shard that is down is left out, and would later pass for many writes.
-    Ok((shards.len() == source.indices().iter().map(|index| index.shards()).sum::<usize>())
-        .then_some(sum))
+    fn read(&mut self, output: &Output<'_, WalkProgress>) -> Result<()> {
+        let mut partitions = Vec::new();
+        let cursors = output.progress().cursors;
+        for (number, (range, cursor)) in self.ranges.iter().zip(cursors).enumerate() {
+            if let Some(cursor) = cursor {
+                let walk = WalkPartition::new(number, range, cursor, range.lines())?;
+                partitions.push(CheckedWalk { walk, key_check: self.key_check.as_ref() });
+            }
+        }
+        output.read_partitions(partitions)
+    }
+
+    fn verify(&mut self, progress: &WalkProgress, documents: u64) -> Result<Findings> {
+        let mut end = self.count()?;
+        let target = self.matches.current_target()?;
+        end.writes = self.writes(target.as_ref(), |shard| shard.max_seq_no)?;
+        let counts = end.counts_since(&progress.start);
+        let is_sorted = self.matches.is_sorted();
+        let allowed = if is_sorted { counts.allowed_if_documents_move() } else { counts.allowed() };
+        check_count(documents, allowed)?;
+
+        // The documents of an index that joined the name may have been behind the cursors by then.
+        let has_new_index =
+            target.is_some_and(|target| target.indices.len() > self.matches.indices().len());
+        let unsettled = has_new_index || is_sorted && end.has_updates_since(&progress.start);
+        Ok(Findings { unsettled, ..Findings::default() })
+    }
+}
+
+/// A document that loses its key leaves its range, so the keys are checked after each batch. The
+/// batch is written only then, and a later run can go on from before it.
+struct CheckedWalk<'a> {
+    walk: WalkPartition<&'a Matches>,
+    key_check: Option<&'a KeyCheck>,
+}
+
+impl Partition<WalkProgress> for CheckedWalk<'_> {
+    fn read(&mut self, size: &mut usize, chunk: &mut Chunk) -> Result<bool> {
+        let has_more = Partition::<WalkProgress>::read(&mut self.walk, size, chunk)?;
+        if let Some(check) = self.key_check {
+            check.run()?;
+        }
+        Ok(has_more)
+    }
+
+    fn record(&self, progress: &mut WalkProgress) {
+        self.walk.record(progress);
+    }
 }

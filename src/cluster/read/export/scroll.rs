@@ -1,124 +1,173 @@
-//! Reading through a sliced scroll.
+//! Reading through a scroll: a whole index in slices, or the latest writes to one shard.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::Strategy;
+use super::{matches::Matches, strategy::Strategy};
 use crate::{
-    cluster::{
-        IndexSource, Reply,
-        search::{Scroll, search_request},
-    },
+    cluster::{Reply, index::Index, search::Scroll},
     export::{
-        Chunk, Destination, Event, Export, Exported, Output, Result,
-        lanes::{FIRST_BATCH, Lane},
-        reconcile,
+        Error, Export, Result,
+        reader::{
+            Chunk, FIRST_BATCH, Findings, NoProgress, Output, Partition, Progress, Reader, Start,
+            check_count,
+        },
     },
-    paging::Direction,
-    search::reply::SearchReply,
+    paging,
+    search::{object::JsonObject, reply::SearchReply},
 };
 
 /// How often a scroll is opened before it is concluded that it disagrees with the count.
 const OPENINGS: u32 = 5;
 
-pub(super) fn export(
-    source: &IndexSource,
-    export: &Export<'_>,
-    to: Destination<'_>,
-) -> Result<Exported> {
-    let mut output = Output::open(to, export)?;
-    let mut body = source.body_for(export);
-    body["size"] = batch_size(source, export)?.into();
-    body["track_total_hits"] = true.into();
-    if source.is_sorted() {
-        body["sort"] = source
-            .plan
-            .sort
-            .iter()
-            .map(|clause| clause.facing(Direction::Forward).to_json())
-            .collect();
+pub(super) struct ScrollReader<'a> {
+    matches: &'a Matches,
+    export: &'a Export<'a>,
+    slices: Vec<Slice<'a>>,
+    total: u64,
+}
+
+impl<'a> ScrollReader<'a> {
+    pub fn new(matches: &'a Matches, export: &'a Export<'a>) -> Self {
+        Self { matches, export, slices: Vec::new(), total: 0 }
     }
-    // Slices beyond the shards would make each shard hash all its ids.
-    let shards = source.indices().iter().map(|index| index.shards()).min();
-    let shards = shards.filter(|_| !source.is_sorted() && source.can_slice_by_id());
-    let (slices, counted) = open_counted(source, &body, shards.unwrap_or(1).min(export.workers))?;
-    let strategy = Strategy::Scroll.as_str();
-    export.tell(Event::Started { strategy, counted, resumed: 0 });
-    export.pump(slices.into_iter().enumerate().collect(), &mut output)?;
-    reconcile(output.documents, counted..=counted)?;
-    output.commit()?;
-    Ok(Exported::new(strategy, counted, counted))
 }
 
-/// A scroll's size is fixed when it opens, so a few documents are measured first.
-fn batch_size(source: &IndexSource, export: &Export<'_>) -> Result<usize> {
-    let mut body = source.body_for(export);
-    body["size"] = FIRST_BATCH.min(source.window()).into();
-    let mut chunk = Chunk::new(export.lines);
-    let reply = source.client.send(&search_request(&source.plan.search.name, &body))?;
-    push_hits(&reply, &mut chunk)?;
-    Ok(export.batch_after(&chunk).min(source.window()))
+impl Reader for ScrollReader<'_> {
+    type Progress = NoProgress;
+
+    fn start(&mut self) -> Result<Start<NoProgress>> {
+        let matches = self.matches;
+        let mut slices = 1;
+        if !matches.is_sorted() && matches.can_slice_by_id() {
+            // Slices beyond the shards would make each shard hash all its ids.
+            let shards = matches.indices().iter().map(Index::shards).min();
+            slices = shards.unwrap_or(1).min(self.export.workers);
+        }
+        self.slices = open_counted(matches, self.export, slices)?;
+        self.total = self.slices.iter().map(|slice| slice.total).sum();
+        let progress = NoProgress { counted: Some(self.total) };
+        Ok(Start { strategy: Strategy::Scroll.as_str(), job: None, progress })
+    }
+
+    fn read(&mut self, output: &Output<'_, NoProgress>) -> Result<()> {
+        output.read_partitions(std::mem::take(&mut self.slices))
+    }
+
+    fn verify(&mut self, _: &NoProgress, documents: u64) -> Result<Findings> {
+        check_count(documents, self.total..=self.total)?;
+        Ok(Findings::default())
+    }
 }
 
-/// Opens the slices, and gives the number of documents in them.
+/// Writes `matches`, which are in the shard with this number, as lines that may repeat earlier
+/// ones. So a scroll that has lost a reply can simply be read again.
+pub(super) fn read_shard<P: Progress>(
+    matches: &Matches,
+    shard: u32,
+    output: &Output<'_, P>,
+) -> Result<()> {
+    let mut chunk = Chunk::new(matches.lines());
+    for _ in 0..OPENINGS {
+        let slices = match open_counted(matches, output.export, 1) {
+            // These matches change with every write, and the lines so far are still good.
+            Err(Error::Mismatch { .. }) => continue,
+            opened => opened?,
+        };
+        let mut is_whole = true;
+        for mut slice in slices {
+            let mut came = 0;
+            while let Some(reply) = slice.next_reply()? {
+                chunk.clear();
+                for hit in SearchReply::parse(reply.bytes())?.hits() {
+                    matches.push_hit(&mut chunk, hit);
+                    chunk.identify_last(&hit.index, shard, &hit.id, true);
+                }
+                output.write(&chunk, |_| {})?;
+                came += chunk.documents;
+            }
+            is_whole &= came == slice.total;
+        }
+        if is_whole {
+            return Ok(());
+        }
+    }
+    Err(paging::Error::Incomplete("a scroll keeps disagreeing with its count".into()).into())
+}
+
+/// Opens a scroll in `max` slices.
 ///
 /// Nothing else can count inside a scroll, and its own total has been seen to fall short with it.
 /// So that total must lie between counts taken just before and just after.
 fn open_counted<'a>(
-    source: &'a IndexSource,
-    body: &Value,
+    matches: &'a Matches,
+    export: &Export<'_>,
     max: usize,
-) -> Result<(Vec<Slice<'a>>, u64)> {
+) -> Result<Vec<Slice<'a>>> {
+    let body = matches.scroll_body().with("size", batch_size(matches, export)?);
     let mut openings = 0;
     loop {
-        let before = source.count_in(None)?;
-        let slices = (0..max).map(|id| Slice::open(source, body.clone(), id, max));
+        let before = matches.count()?;
+        let slices = (0..max).map(|id| Slice::open(matches, body.clone(), id, max));
         let slices = slices.collect::<Result<Vec<_>>>()?;
-        let after = source.count_in(None)?;
+        let after = matches.count()?;
         let total = slices.iter().map(|slice| slice.total).sum();
         openings += 1;
-        match reconcile(total, before.min(after)..=before.max(after)) {
-            Err(_) if openings < OPENINGS => {}
-            result => return result.map(|()| (slices, total)),
+        match check_count(total, before.min(after)..=before.max(after)) {
+            Ok(()) => return Ok(slices),
+            Err(mismatch) if openings == OPENINGS => return Err(mismatch),
+            Err(_) => {}
         }
     }
 }
 
+/// A scroll's size is fixed when it opens, so a few documents are measured first.
+fn batch_size(matches: &Matches, export: &Export<'_>) -> Result<usize> {
+    let body = matches.body().with("size", FIRST_BATCH.min(matches.window()));
+    let mut sample = Chunk::new(matches.lines());
+    matches.search(body, None, |reply| {
+        for hit in reply.hits() {
+            matches.push_hit(&mut sample, hit);
+        }
+        Ok(())
+    })?;
+    Ok(export.batch_size_for(&sample).min(matches.window()))
+}
+
 struct Slice<'a> {
+    matches: &'a Matches,
     scroll: Scroll<'a>,
     first: Option<Reply>,
     total: u64,
 }
 
 impl<'a> Slice<'a> {
-    fn open(source: &'a IndexSource, mut body: Value, id: usize, max: usize) -> Result<Self> {
+    fn open(matches: &'a Matches, mut body: JsonObject, id: usize, max: usize) -> Result<Self> {
         if max > 1 {
-            body["slice"] = json!({"id": id, "max": max});
+            body.set("slice", json!({"id": id, "max": max}));
         }
-        let mut scroll = Scroll::new(&source.client, &source.plan.search.name, body);
+        let mut scroll = matches.scroll(&body);
         let first = scroll.next()?.map(|(reply, _)| reply);
-        let total =
-            first.as_ref().map_or(Ok(0), |reply| SearchReply::parse(reply.bytes())?.total())?;
-        Ok(Self { scroll, first, total })
-    }
-}
-
-impl Lane for Slice<'_> {
-    fn advance(&mut self, _: usize, chunk: &mut Chunk) -> Result<bool> {
-        let reply = match self.first.take() {
-            None if self.total > 0 => self.scroll.next()?.map(|(reply, _)| reply),
-            first => first,
+        let total = match &first {
+            Some(reply) => SearchReply::parse(reply.bytes())?.total()?,
+            None => 0,
         };
-        reply.map_or(Ok(false), |reply| push_hits(&reply, chunk).map(|()| true))
+        Ok(Self { matches, scroll, first, total })
+    }
+
+    fn next_reply(&mut self) -> Result<Option<Reply>> {
+        if self.first.is_some() || self.total == 0 {
+            return Ok(self.first.take());
+        }
+        Ok(self.scroll.next()?.map(|(reply, _)| reply))
     }
 }
 
-fn push_hits(reply: &Reply, chunk: &mut Chunk) -> Result<()> {
-    reply.search()?.hits().iter().try_for_each(|hit| {
-        chunk.push(
-            Some(&hit.index),
-            &hit.id,
-            hit.routing.as_deref(),
-            hit.source().map(str::as_bytes),
-        )
-    })
+impl Partition<NoProgress> for Slice<'_> {
+    fn read(&mut self, _: &mut usize, chunk: &mut Chunk) -> Result<bool> {
+        let Some(reply) = self.next_reply()? else { return Ok(false) };
+        for hit in SearchReply::parse(reply.bytes())?.hits() {
+            self.matches.push_hit(chunk, hit);
+        }
+        Ok(true)
+    }
 }
