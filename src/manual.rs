@@ -3,23 +3,23 @@
 #[doc = include_str!("../README.md")]
 struct Readme;
 
-#[doc = include_str!("../docs/choosing-a-hasher.md")]
+#[doc = include_str!("../docs/guides/choosing-a-hasher.md")]
 struct ChoosingAHasher;
 
-#[doc = include_str!("../docs/connecting.md")]
+#[doc = include_str!("../docs/reference/connecting.md")]
 struct Connecting;
 
-#[doc = include_str!("../docs/exporting.md")]
+#[doc = include_str!("../docs/reference/exporting.md")]
 struct Exporting;
 
-#[doc = include_str!("../docs/loading.md")]
+#[doc = include_str!("../docs/reference/loading.md")]
 struct Loading;
 
-#[doc = include_str!("../docs/page-numbers.md")]
+#[doc = include_str!("../docs/guides/page-numbers.md")]
 struct PageNumbers;
 
-#[doc = include_str!("../docs/paging.md")]
+#[doc = include_str!("../docs/guides/paging.md")]
 struct Paging;
 
-#[doc = include_str!("../docs/stamping.md")]
+#[doc = include_str!("../docs/guides/stamping.md")]
 struct Stamping;

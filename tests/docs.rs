@@ -27,7 +27,8 @@ struct Example {
 }
 
 fn pages() -> Vec<PathBuf> {
-    let manual = fs::read_dir(Path::new(ROOT).join("docs")).unwrap();
+    let folders = ["docs", "docs/guides", "docs/reference"];
+    let manual = folders.iter().flat_map(|name| fs::read_dir(Path::new(ROOT).join(name)).unwrap());
     let manual = manual.map(|entry| entry.unwrap().path());
     let manual = manual.filter(|path| path.extension().is_some_and(|extension| extension == "md"));
     manual.chain([Path::new(ROOT).join("README.md")]).collect()
@@ -167,8 +168,8 @@ fn a_wrong_example_is_caught() {
 fn every_page_with_rust_is_a_doctest_and_every_link_leads_somewhere() {
     let doctests = include_str!("../src/manual.rs");
     for page in pages() {
-        let (text, name) = (fs::read_to_string(&page).unwrap(), page.file_name().unwrap());
-        let is_listed = doctests.contains(&format!("/{}\"", name.display()));
+        let (text, name) = (fs::read_to_string(&page).unwrap(), page.strip_prefix(ROOT).unwrap());
+        let is_listed = doctests.contains(&format!("\"../{}\"", name.display()));
         assert!(is_listed || !text.contains("```rust"), "src/manual.rs lacks {name:?}");
         let prose = text.split("```").step_by(2);
         for link in prose.flat_map(|prose| prose.split("](").skip(1)) {

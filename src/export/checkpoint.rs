@@ -1,4 +1,4 @@
-//! The checkpoint of a resumable export. `docs/exporting.md` gives the layout.
+//! The checkpoint of a resumable export. `docs/reference/formats.md` gives the layout.
 //!
 //! Its first members say which export it belongs to and how much of the working files is done. The
 //! others are the reader's [`Progress`].

@@ -2,7 +2,7 @@
 //!
 //! One layer serves every command. An input is decompressed and decoded, its format is detected
 //! from its first lines, and it is cut into chunks of whole records, which are parsed on all
-//! cores. `docs/input.md` describes the formats.
+//! cores. `docs/reference/input.md` describes the formats.
 
 // A record passes through these modules in one direction, and each uses only those above it.
 

@@ -222,7 +222,7 @@ mod command {
 
     #[test]
     fn the_manual_is_true() {
-        let manual = include_str!("../../docs/datasets.md");
+        let manual = include_str!("../../docs/reference/datasets.md");
         for shape in IdShape::ALL {
             let row = format!("| `{}` | `{}` |", shape.as_str(), Ids::new(shape).record(0));
             assert!(manual.contains(&row), "{row}");

@@ -158,7 +158,8 @@ fn the_manuals_commands_run() {
     let Some(shop) = Shop::new() else { return };
     let orders = orders.map(|line| serde_json::from_str::<Document>(line).unwrap());
     shop.database.collection("orders").insert_many(orders).run().unwrap();
-    let (manual, folder) = (include_str!("../../../docs/mongodb.md"), tempfile::tempdir().unwrap());
+    let (manual, folder) =
+        (include_str!("../../../docs/guides/mongodb.md"), tempfile::tempdir().unwrap());
     let run = |line: &str| {
         let line = line.replace("mongodb://localhost/shop", &shop.url);
         let mut command =
