@@ -76,6 +76,10 @@ pub struct ConnectionFlags {
     /// Compress requests and replies with gzip, for a slow link
     #[arg(long)]
     gzip: bool,
+
+    /// What takes the place of `TIEBREAK_` in the variables of a command's second server.
+    #[arg(skip)]
+    pub(super) variable_prefix: Option<String>,
 }
 
 impl ConnectionFlags {
@@ -121,13 +125,15 @@ impl ConnectionFlags {
         );
         ensure!(self.client_key.is_none(), "MongoDB takes the key in the file of --client-cert");
         let in_url = url.split_once("://").and_then(|(_, rest)| Some(rest.split_once('@')?.0));
-        let user =
-            self.user.clone().or_else(|| variable("TIEBREAK_USER").filter(|_| in_url.is_none()));
+        let user = self
+            .user
+            .clone()
+            .or_else(|| self.variable("TIEBREAK_USER").filter(|_| in_url.is_none()));
         let has_password = self.user.is_none() && in_url.is_some_and(|login| login.contains(':'));
         let password = self
             .password
             .clone()
-            .or_else(|| variable("TIEBREAK_PASSWORD").filter(|_| !has_password));
+            .or_else(|| self.variable("TIEBREAK_PASSWORD").filter(|_| !has_password));
         ensure!(
             user.is_some() || in_url.is_some() || self.password.is_none(),
             "--password needs --user"
@@ -143,7 +149,7 @@ impl ConnectionFlags {
 
     /// Flags come first, then the URL, then the environment.
     fn credentials(&self, address: &Address) -> anyhow::Result<Option<Credentials>> {
-        let password = self.password.clone().or_else(|| variable("TIEBREAK_PASSWORD"));
+        let password = self.password.clone().or_else(|| self.variable("TIEBREAK_PASSWORD"));
         if self.aws_sigv4 {
             let signer = AwsSigner::from_env(self.aws_region.as_deref(), &self.aws_service)?;
             return Ok(Some(Credentials::aws(signer)));
@@ -156,9 +162,9 @@ impl ConnectionFlags {
             }
             user = address.user().map(str::to_owned);
             if user.is_none() {
-                user = variable("TIEBREAK_USER");
-                api_key = variable("TIEBREAK_API_KEY");
-                token = variable("TIEBREAK_TOKEN");
+                user = self.variable("TIEBREAK_USER");
+                api_key = self.variable("TIEBREAK_API_KEY");
+                token = self.variable("TIEBREAK_TOKEN");
             }
         }
         ensure!(user.is_some() || self.password.is_none(), "--password needs --user");
@@ -178,11 +184,13 @@ impl ConnectionFlags {
         };
         Ok(Some(credentials))
     }
-}
 
-/// An empty variable counts as unset.
-fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().filter(|value| !value.is_empty())
+    /// An empty variable counts as unset.
+    fn variable(&self, name: &str) -> Option<String> {
+        let name =
+            name.replace("TIEBREAK_", self.variable_prefix.as_deref().unwrap_or("TIEBREAK_"));
+        env::var(name).ok().filter(|value| !value.is_empty())
+    }
 }
 
 /// Says why the command is waiting, but not for every retry.

@@ -4,6 +4,8 @@
 mod collection;
 pub mod connection;
 pub mod input;
+#[allow(dead_code)]
+pub mod second_connection;
 mod selection;
 pub mod source;
 pub mod write;
