@@ -5,6 +5,7 @@
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
+use twox_hash::XxHash3_64;
 
 use super::lines::Lines;
 use crate::paging::Binding;
@@ -71,11 +72,25 @@ pub(super) struct Checkpoint<P> {
     pub progress: P,
 }
 
+impl<P: Serialize> Checkpoint<P> {
+    pub fn to_line(&self) -> serde_json::Result<String> {
+        let mut json = serde_json::to_value(self)?;
+        json["checksum"] = checksum(&mut json).into();
+        Ok(format!("{json}\n"))
+    }
+}
+
+/// A damaged number or cursor can still be valid JSON, and would make the export skip documents.
+fn checksum(members: &mut Value) -> String {
+    members.sort_all_objects();
+    format!("{:016x}", XxHash3_64::oneshot(members.to_string().as_bytes()))
+}
+
 impl<P: DeserializeOwned> Checkpoint<P> {
     /// The checkpoint in `text`, or why `job` cannot use it.
     pub fn parse(text: &[u8], job: &Job) -> Result<Self, &'static str> {
         const DAMAGED: &str = "the checkpoint is damaged";
-        let json: Value = serde_json::from_slice(text).map_err(|_| DAMAGED)?;
+        let mut json: Value = serde_json::from_slice(text).map_err(|_| DAMAGED)?;
         if json["version"].as_u64().is_some_and(|version| version > NEWEST_VERSION) {
             return Err("the checkpoint is from a later release");
         }
@@ -83,6 +98,11 @@ impl<P: DeserializeOwned> Checkpoint<P> {
             return Err(
                 "the checkpoint is for another source, query, sort, part, strategy or kind of line",
             );
+        }
+        // Release 0.1 wrote no checksum.
+        let stored = json.as_object_mut().and_then(|members| members.remove("checksum"));
+        if stored.is_some_and(|stored| stored != checksum(&mut json)) {
+            return Err(DAMAGED);
         }
         Self::deserialize(json).map_err(|_| DAMAGED)
     }

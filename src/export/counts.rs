@@ -30,6 +30,7 @@ impl Counts {
     }
 
     /// For a read in an order in which one update can move a document past the cursor.
+    #[cfg(any(test, feature = "cluster"))]
     pub fn allowed_if_documents_move(self) -> RangeInclusive<u64> {
         self.allowed_with(1)
     }

@@ -138,7 +138,7 @@ impl PartialOutput {
         };
         let [.., path] = Destination::working_files(&self.path);
         let mut file = AtomicWriteFile::open(path)?;
-        file.write_all(format!("{}\n", serde_json::to_string(&checkpoint)?).as_bytes())?;
+        file.write_all(checkpoint.to_line()?.as_bytes())?;
         file.commit()?;
         self.saved = Some(Instant::now());
         Ok(())

@@ -131,7 +131,16 @@ fn an_export_that_lost_its_server_keeps_all_that_it_had() {
 #[test]
 fn what_cannot_be_resumed_exactly_says_why_and_starts_again() {
     type Change = fn(&Job<'_>);
-    let changes: [(Change, &[&str], &str); 7] = [
+    let changes: [(Change, &[&str], &str); 8] = [
+        (
+            |job| {
+                let text = fs::read_to_string(job.beside("checkpoint")).unwrap();
+                assert!(text.contains(",99]"), "{text}");
+                fs::write(job.beside("checkpoint"), text.replace(",99]", ",59]")).unwrap();
+            },
+            &[],
+            "the checkpoint is damaged",
+        ),
         (
             |job| fs::write(job.beside("partial-ids"), [0; 1600]).unwrap(),
             &[],

@@ -49,7 +49,6 @@ impl SequenceReader {
         let obstacle = |reason: &str| {
             Ok(Some(Error::Unsupported(format!("sequence numbers cannot be used: {reason}"))))
         };
-
         if matches.is_sorted() {
             return obstacle("they give no sorted order");
         }
@@ -73,7 +72,8 @@ impl SequenceReader {
             Err(error) if matches!(error.status(), Some(403..=405 | 410)) => {
                 obstacle("the account may not refresh the index")
             }
-            result => Ok(result.map(|()| None)?),
+            Err(error) => Err(error.into()),
+            Ok(()) => Ok(None),
         }
     }
 
