@@ -13,8 +13,8 @@ use super::{
 use crate::Hasher;
 
 /// A batch with this many ids, or this much text, is large enough to be a block.
-const BLOCK_IDS: usize = 4096;
-const BLOCK_TEXT_BYTES: usize = 128 << 10;
+const BLOCK_IDS: usize = 8192;
+const BLOCK_TEXT_BYTES: usize = 160 << 10;
 
 /// An id's place in the log: the number of its block, and in the low half its index there. So
 /// positions ascend in input order.
@@ -87,9 +87,13 @@ impl IdBatch {
         self.digests.clear();
     }
 
-    pub(super) fn lengths(&self) -> impl Iterator<Item = usize> {
-        let later = self.ends.array_windows().map(|[start, end]| end - start);
-        self.ends.first().copied().into_iter().chain(later).map(|length| length as usize)
+    pub(super) fn text_bytes(&self) -> usize {
+        self.text.len()
+    }
+
+    /// Where each id ends in the text of all of them.
+    pub(super) fn ends(&self) -> &[u32] {
+        &self.ends
     }
 
     pub(super) fn is_large(&self) -> bool {

@@ -81,11 +81,12 @@ impl Worker for IdReader<'_> {
         ids.hash(self.hasher, |_| {});
         summary.hash_time = HashTime { total: started.elapsed(), ids: ids.len() as u64 };
 
-        summary.longest = ids.lengths().max().unwrap_or(0);
-        summary.total_bytes = ids.lengths().sum::<usize>() as u64;
-        let counts = &mut summary.ids_by_length;
-        counts.resize(summary.longest.min(LONG_ID_BYTES) + 1, 0);
-        ids.lengths().for_each(|length| counts[length.min(LONG_ID_BYTES)] += 1);
+        summary.total_bytes = ids.text_bytes() as u64;
+        let mut start = 0;
+        for &end in ids.ends() {
+            summary.count_length((end - start) as usize);
+            start = end;
+        }
     }
 }
 
@@ -100,6 +101,15 @@ pub(super) struct Summary {
 }
 
 impl Summary {
+    #[inline(always)]
+    fn count_length(&mut self, length: usize) {
+        if length >= self.ids_by_length.len() {
+            self.longest = self.longest.max(length);
+            self.ids_by_length.resize(self.longest.min(LONG_ID_BYTES) + 1, 0);
+        }
+        self.ids_by_length[length.min(LONG_ID_BYTES)] += 1;
+    }
+
     fn merge(&mut self, other: Self) {
         self.hash_time.total += other.hash_time.total;
         self.hash_time.ids += other.hash_time.ids;

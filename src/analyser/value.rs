@@ -52,9 +52,11 @@ impl Value<'_> {
                 });
             }
             Self::Id(fingerprinter) => {
+                // Looking all the ids up first lets their cache misses overlap.
+                let ids: Vec<&str> = indices.map(|index| block.id(index)).collect();
                 // An id that is repeated very often mostly follows itself among the candidates.
                 let (mut last_id, mut fingerprint) = (None, 0);
-                for id in indices.map(|index| block.id(index)) {
+                for id in ids {
                     if last_id != Some(id) {
                         (last_id, fingerprint) = (Some(id), fingerprinter.of(id, 0));
                     }
