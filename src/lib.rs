@@ -19,6 +19,7 @@ mod bytes;
 #[cfg(feature = "cluster")]
 pub mod cluster;
 pub mod datasets;
+pub mod diff;
 pub mod enricher;
 pub mod export;
 mod file;

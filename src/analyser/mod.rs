@@ -37,6 +37,7 @@ pub use report::{
 };
 use row::{HashUnderTest, Sizes};
 pub use spill::{Limits, SpillError};
+pub(crate) use spill::{MemoryBudget, Store, Stored};
 pub(crate) use uniqueness::Checker;
 pub use uniqueness::{Check, Uniqueness};
 

@@ -61,7 +61,7 @@ pub struct SpillError {
 
 /// The memory of one analysis. Two thirds are for stored data. The rest is for the tables and
 /// buffers that work on it, and for what the allocator wastes.
-pub(super) struct MemoryBudget {
+pub(crate) struct MemoryBudget {
     bytes: usize,
     stored_bytes: AtomicUsize,
     directory: PathBuf,
@@ -107,7 +107,7 @@ impl MemoryBudget {
 }
 
 /// What a [`Store`] takes: a vector of plain numbers, or text.
-pub(super) trait Column {
+pub(crate) trait Column {
     fn bytes(&self) -> &[u8];
 
     /// The memory that it holds, with its spare capacity.
@@ -144,13 +144,13 @@ impl Column for String {
     }
 }
 
-pub(super) struct TempFile {
+pub(crate) struct TempFile {
     file: File,
     budget: Arc<MemoryBudget>,
 }
 
 /// Keeps columns in memory while the budget lasts, and then appends them to a temporary file.
-pub(super) struct Store {
+pub(crate) struct Store {
     pub budget: Arc<MemoryBudget>,
     file: Option<Arc<TempFile>>,
     file_length: u64,
@@ -189,7 +189,7 @@ impl Store {
 }
 
 /// A column that was put into a [`Store`].
-pub(super) enum Stored<C: Column> {
+pub(crate) enum Stored<C: Column> {
     InMemory { column: C, budget: Arc<MemoryBudget> },
     InFile { file: Arc<TempFile>, offset: u64, length: usize },
 }

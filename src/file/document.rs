@@ -13,6 +13,8 @@ pub(crate) struct Document<'a> {
     pub address: Address,
     /// The document as JSON.
     pub source: &'a [u8],
+    /// Whether it is a row of a table.
+    pub is_row: bool,
 }
 
 /// Where a document belongs.

@@ -99,6 +99,7 @@ impl<G: Gather> Worker for Scan<'_, G> {
             identity: record.id.unwrap_or_default(),
             address: address.unwrap_or_default(),
             source: &source,
+            is_row: matches!(record.input.kind, RecordKind::Table(_)),
         };
         self.gather.document(&mut batch.part, &matched);
         Ok(())

@@ -15,7 +15,7 @@ use super::{
 use crate::{json, key::identity_of_valid_json};
 
 /// The members that say where a document belongs. A server refuses a document that holds one.
-const METADATA_MEMBERS: [&str; 3] = ["_id", "_index", "_routing"];
+pub(crate) const METADATA_MEMBERS: [&str; 3] = ["_id", "_index", "_routing"];
 
 /// Where a record's document belongs, and what is done to it.
 #[derive(Debug, Default)]

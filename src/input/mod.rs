@@ -46,9 +46,9 @@ mod drive;
 mod preview;
 
 pub(crate) use action::Action;
-pub(crate) use document::Document;
 #[cfg(feature = "cluster")]
 pub(crate) use document::without_metadata;
+pub(crate) use document::{Document, METADATA_MEMBERS};
 pub use encoding::Encoding;
 pub use error::{InputError, InputErrorKind, MAX_RECORD_BYTES, RecordError};
 pub use format::{Format, UnknownName};

@@ -8,17 +8,18 @@
 //! A [`Selector`] lists the members to look for, and a [`Scanner`] checks a value and notes where
 //! they are. [`members`] and [`elements`] walk text that has been checked already.
 
-#[cfg(feature = "cluster")]
+mod canonical;
 mod extended;
 mod members;
 mod scanner;
 mod selector;
 mod tokens;
-#[cfg(feature = "cluster")]
 mod walk;
 
+pub(crate) use canonical::Canonical;
 #[cfg(feature = "cluster")]
-pub(crate) use extended::{is_number, with_plain_values};
+pub(crate) use extended::is_number;
+pub(crate) use extended::with_plain_values;
 pub(crate) use members::{elements, member, members};
 pub use scanner::MAX_NESTING;
 pub(crate) use scanner::{Expected, Scanner, SyntaxError};

@@ -1,9 +1,12 @@
 //! Visits every value of a document that has been checked already, in one pass.
 
-use super::tokens::{byte, next_stop, unescape};
+#[cfg(feature = "cluster")]
+use super::tokens::unescape;
+use super::tokens::{byte, next_stop};
 use crate::bytes::is_space;
 
 /// Learns of the values in a document. `Path` is its own way to say where one is.
+#[cfg(feature = "cluster")]
 pub(crate) trait ValueVisitor {
     type Path: Copy;
 
@@ -18,6 +21,7 @@ pub(crate) trait ValueVisitor {
 }
 
 /// Walks the well-formed value at `at`, or after whitespace there, and gives its end.
+#[cfg(feature = "cluster")]
 pub(crate) fn walk<V: ValueVisitor>(
     bytes: &[u8],
     at: usize,
@@ -47,13 +51,7 @@ pub(crate) fn walk<V: ValueVisitor>(
             return at + 1;
         }
         b'"' => string_end(bytes, start).0,
-        _ => {
-            let mut end = start + 1;
-            while !matches!(byte(bytes, end), b',' | b'}' | b']' | ..=b' ') {
-                end += 1;
-            }
-            end
-        }
+        _ => scalar_end(bytes, start),
     };
     visitor.scalar(path, &bytes[start..end]);
     end
@@ -61,16 +59,26 @@ pub(crate) fn walk<V: ValueVisitor>(
 
 /// Passes over whitespace and separators, which in well-formed text need no check.
 #[inline(always)]
-fn next_token(bytes: &[u8], mut at: usize) -> usize {
+pub(super) fn next_token(bytes: &[u8], mut at: usize) -> usize {
     while matches!(byte(bytes, at), b',' | b':') || is_space(byte(bytes, at)) {
         at += 1;
     }
     at
 }
 
+/// The offset after the number, boolean or null that starts at `start`.
+#[inline(always)]
+pub(super) fn scalar_end(bytes: &[u8], start: usize) -> usize {
+    let mut end = start + 1;
+    while !matches!(byte(bytes, end), b',' | b'}' | b']' | ..=b' ') {
+        end += 1;
+    }
+    end
+}
+
 /// The offset after the string that opens at `open`, and whether it holds an escape.
 #[inline(always)]
-fn string_end(bytes: &[u8], open: usize) -> (usize, bool) {
+pub(super) fn string_end(bytes: &[u8], open: usize) -> (usize, bool) {
     let (mut at, mut is_escaped) = (open + 1, false);
     loop {
         match next_stop(bytes, at) {
@@ -80,7 +88,7 @@ fn string_end(bytes: &[u8], open: usize) -> (usize, bool) {
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, feature = "cluster"))]
 mod tests {
     use super::*;
 

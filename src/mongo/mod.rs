@@ -20,6 +20,7 @@
 mod audit;
 mod catalog;
 mod connect;
+mod diff;
 mod error;
 mod export;
 mod filter;
