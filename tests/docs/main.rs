@@ -6,6 +6,8 @@
 
 #![cfg(all(feature = "cli", unix))]
 
+mod languages;
+
 use std::{
     env, fs,
     io::{self, Write},
@@ -24,6 +26,12 @@ const MARK: char = '\u{1e}';
 struct Example {
     command: String,
     output: String,
+}
+
+/// Says what could not run, past the test harness's capture. In CI that is a failure.
+fn skip(what: &str) {
+    assert!(env::var("CI").as_deref() != Ok("true"), "CI may not skip {what}");
+    io::stderr().write_all(format!("SKIPPED: {what}\n").as_bytes()).unwrap();
 }
 
 fn pages() -> Vec<PathBuf> {
@@ -108,9 +116,7 @@ impl Servers {
 fn faults(page: &Path, servers: &Servers) -> Vec<String> {
     let mut examples = examples(&fs::read_to_string(page).unwrap());
     if let Some(first) = examples.iter().position(|example| !servers.can_run(&example.command)) {
-        let message = format!("the examples of {} that need a server or jq", page.display());
-        assert!(env::var("CI").as_deref() != Ok("true"), "CI may not skip {message}");
-        io::stderr().write_all(format!("SKIPPED: {message}\n").as_bytes()).unwrap();
+        skip(&format!("the examples of {} that need a server or jq", page.display()));
         examples.truncate(first);
     }
     let mut script = "exec 2>&1\n".to_owned();
@@ -149,6 +155,21 @@ fn faults(page: &Path, servers: &Servers) -> Vec<String> {
     examples.into_iter().filter_map(fault).collect()
 }
 
+/// Whether a link's file exists, and has the heading that the link names.
+fn leads_somewhere(page: &Path, link: &str) -> bool {
+    let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+    let target = if file.is_empty() { page.to_owned() } else { page.with_file_name(file) };
+    if anchor.is_empty() {
+        return target.exists();
+    }
+    let text = fs::read_to_string(target).unwrap_or_default();
+    let mut headings = text.lines().filter(|line| line.starts_with('#'));
+    headings.any(|heading| {
+        let words = heading.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-");
+        words.replace(|c: char| !c.is_alphanumeric() && c != '-' && c != '_', "") == anchor
+    })
+}
+
 #[test]
 fn the_commands_print_what_the_manual_shows() {
     let pages = pages().into_iter().enumerate();
@@ -166,16 +187,38 @@ fn a_wrong_example_is_caught() {
 
 #[test]
 fn every_page_with_rust_is_a_doctest_and_every_link_leads_somewhere() {
-    let doctests = include_str!("../src/manual.rs");
+    let doctests = include_str!("../../src/manual.rs");
     for page in pages() {
         let (text, name) = (fs::read_to_string(&page).unwrap(), page.strip_prefix(ROOT).unwrap());
         let is_listed = doctests.contains(&format!("\"../{}\"", name.display()));
         assert!(is_listed || !text.contains("```rust"), "src/manual.rs lacks {name:?}");
         let prose = text.split("```").step_by(2);
         for link in prose.flat_map(|prose| prose.split("](").skip(1)) {
-            let target = link.split([')', '#']).next().unwrap();
-            let leads = target.contains("://") || page.parent().unwrap().join(target).exists();
-            assert!(leads, "{name:?} links to {target}");
+            let link = link.split(')').next().unwrap();
+            assert!(
+                link.contains("://") || leads_somewhere(&page, link),
+                "{name:?} links to {link}"
+            );
         }
+    }
+}
+
+#[test]
+fn a_link_to_a_missing_file_or_heading_is_caught() {
+    let page = Path::new(ROOT).join("docs/reference/formats.md");
+    for link in ["#cursor", "../key-format.md", "formats.md#the-scheme-in-_metatiebreak"] {
+        assert!(leads_somewhere(&page, link), "{link}");
+    }
+    for link in ["#absent", "absent.md", "absent.md#cursor"] {
+        assert!(!leads_somewhere(&page, link), "{link}");
+    }
+}
+
+#[test]
+fn the_readme_lists_every_page() {
+    let readme = include_str!("../../README.md");
+    for page in pages().iter().filter(|page| !page.ends_with("README.md")) {
+        let name = page.strip_prefix(ROOT).unwrap().display();
+        assert!(readme.contains(&format!("]({name})")), "the README does not link to {name}");
     }
 }
