@@ -3,8 +3,8 @@
 #[doc = include_str!("../README.md")]
 struct Readme;
 
-#[doc = include_str!("../docs/guides/choosing-a-hasher.md")]
-struct ChoosingAHasher;
+#[doc = include_str!("../docs/reference/report.md")]
+struct Report;
 
 #[doc = include_str!("../docs/reference/connecting.md")]
 struct Connecting;
@@ -15,11 +15,11 @@ struct Exporting;
 #[doc = include_str!("../docs/reference/loading.md")]
 struct Loading;
 
-#[doc = include_str!("../docs/guides/page-numbers.md")]
+#[doc = include_str!("../docs/reference/page-numbers.md")]
 struct PageNumbers;
 
 #[doc = include_str!("../docs/guides/paging.md")]
 struct Paging;
 
-#[doc = include_str!("../docs/guides/stamping.md")]
+#[doc = include_str!("../docs/reference/stamping.md")]
 struct Stamping;

@@ -187,7 +187,8 @@ fn a_wrong_example_is_caught() {
 
 #[test]
 fn every_page_with_rust_is_a_doctest_and_every_link_leads_somewhere() {
-    let doctests = include_str!("../../src/manual.rs");
+    let doctests = fs::read_to_string(Path::new(ROOT).join("src/manual.rs")).unwrap();
+    let mut broken = Vec::new();
     for page in pages() {
         let (text, name) = (fs::read_to_string(&page).unwrap(), page.strip_prefix(ROOT).unwrap());
         let is_listed = doctests.contains(&format!("\"../{}\"", name.display()));
@@ -195,12 +196,12 @@ fn every_page_with_rust_is_a_doctest_and_every_link_leads_somewhere() {
         let prose = text.split("```").step_by(2);
         for link in prose.flat_map(|prose| prose.split("](").skip(1)) {
             let link = link.split(')').next().unwrap();
-            assert!(
-                link.contains("://") || leads_somewhere(&page, link),
-                "{name:?} links to {link}"
-            );
+            if !link.contains("://") && !leads_somewhere(&page, link) {
+                broken.push(format!("{name:?} links to {link}"));
+            }
         }
     }
+    assert!(broken.is_empty(), "{}", broken.join("\n"));
 }
 
 #[test]
@@ -216,7 +217,7 @@ fn a_link_to_a_missing_file_or_heading_is_caught() {
 
 #[test]
 fn the_readme_lists_every_page() {
-    let readme = include_str!("../../README.md");
+    let readme = fs::read_to_string(Path::new(ROOT).join("README.md")).unwrap();
     for page in pages().iter().filter(|page| !page.ends_with("README.md")) {
         let name = page.strip_prefix(ROOT).unwrap().display();
         assert!(readme.contains(&format!("]({name})")), "the README does not link to {name}");
