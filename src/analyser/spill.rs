@@ -72,7 +72,7 @@ impl MemoryBudget {
         Arc::new(Self {
             bytes: limits.memory.unwrap_or(DEFAULT_MEMORY).try_into().unwrap_or(usize::MAX),
             stored_bytes: AtomicUsize::new(0),
-            directory: limits.temp_dir.clone().unwrap_or_else(std::env::temp_dir),
+            directory: limits.temp_dir.clone().unwrap_or_else(tempfile::env::temp_dir),
         })
     }
 

@@ -177,6 +177,7 @@ fn advice(status: u16) -> &'static str {
     match status {
         300..=399 => "; redirects are not followed, so give the URL that it leads to",
         401 => "; check the credentials",
+        407 => "; check the user and the password in the proxy's URL",
         _ => "",
     }
 }

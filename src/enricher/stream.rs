@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// What a run stamped. The records read are those written plus those rejected.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Stamped {
     /// The records written.

@@ -35,7 +35,8 @@ fn every_key_is_checked_and_only_the_wrong_ones_are_written() {
             changes_nothing(site, || backfill(site, &["--repair", "--dry-run", "--json"]))
                 .ends(1, "");
         let counts: Value = serde_json::from_str(&counted.stdout).unwrap();
-        assert_eq!(counts, json!({"unstamped": 2, "wrong_keys": 4}));
+        assert_eq!([&counts["unstamped"], &counts["wrong_keys"]], [2, 4]);
+        assert_eq!(counts["indices"][0]["index"], site.name);
 
         backfill(site, &["--repair", "--batch-size", "300"])
             .ends(0, "repaired 4 keys; 0 left wrong")

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use clap::{CommandFactory, Parser};
 
-use crate::Command;
+use crate::Cli;
 
 #[test]
 fn every_command_shows_examples_that_parse() {
-    let root = Command::command();
+    let root = Cli::command();
     for command in root.get_subcommands().chain([&root]) {
         let (name, help) = (command.get_name(), command.clone().render_long_help().to_string());
         assert!(help.contains("\nExample"), "{name}");
@@ -18,7 +18,7 @@ fn every_command_shows_examples_that_parse() {
         for line in lines {
             let words = Vec::from_iter(line.split_whitespace().take_while(|&word| word != ">"));
             assert!(words[..2].contains(&name), "{name}: {line}");
-            Command::try_parse_from(words).unwrap_or_else(|error| panic!("{line}: {error}"));
+            Cli::try_parse_from(words).unwrap_or_else(|error| panic!("{line}: {error}"));
         }
     }
 }
@@ -26,7 +26,7 @@ fn every_command_shows_examples_that_parse() {
 /// A command may add to a flag's description, and give it a default of its own.
 #[test]
 fn a_flag_has_one_form_and_one_meaning_in_every_command() {
-    let mut root = Command::command().disable_help_subcommand(true);
+    let mut root = Cli::command().disable_help_subcommand(true);
     root.build();
     let mut uses = BTreeMap::<_, Vec<_>>::new();
     let mut letters = BTreeMap::new();

@@ -107,14 +107,6 @@ impl Address {
     pub fn credentials(&self) -> Option<&Credentials> {
         self.credentials.as_ref()
     }
-
-    pub(super) fn host(&self) -> &str {
-        &self.host
-    }
-
-    pub(super) fn prefix(&self) -> &str {
-        &self.prefix
-    }
 }
 
 impl fmt::Display for Address {

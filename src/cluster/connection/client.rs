@@ -8,8 +8,10 @@ use std::{
 };
 
 use super::{
-    Address, Backoff, Credentials, Reply, Request, Server, retry::RetryPolicy, tls::TlsFiles,
-    transport::Transport,
+    Address, Backoff, Credentials, Reply, Request, Server,
+    retry::RetryPolicy,
+    tls::TlsFiles,
+    transport::{Settings, Transport},
 };
 use crate::cluster::{Error, Result};
 
@@ -20,12 +22,8 @@ const FIRST_CONTACT_RETRIES: u32 = 3;
 #[derive(Clone)]
 #[must_use]
 pub struct ClientBuilder {
-    address: Address,
-    credentials: Option<Credentials>,
-    tls: TlsFiles,
+    transport: Settings,
     server: Option<Server>,
-    timeout: Duration,
-    compress: bool,
     retry: RetryPolicy,
 }
 
@@ -37,13 +35,22 @@ impl ClientBuilder {
 
     /// Sets the credentials, in place of any in the address.
     pub fn credentials(mut self, credentials: Credentials) -> Self {
-        self.credentials = Some(credentials);
+        self.transport.credentials = Some(credentials);
         self
     }
 
-    /// Trusts the authorities in a PEM file, in place of Mozilla's list.
+    /// Sends a header with every request, in place of the client's own of that name. So
+    /// `X-Opaque-Id` names the client's tasks, and `Authorization` replaces the credentials.
+    ///
+    /// The value is taken for a secret, and kept out of errors and logs.
+    pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.transport.headers.push((name.into(), value.into()));
+        self
+    }
+
+    /// Trusts the authorities in a PEM file, in place of the system's.
     pub fn ca_file(mut self, path: impl Into<PathBuf>) -> Self {
-        self.tls.authorities = Some(path.into());
+        self.transport.tls.authorities = Some(path.into());
         self
     }
 
@@ -53,7 +60,7 @@ impl ClientBuilder {
         chain: impl Into<PathBuf>,
         key: impl Into<PathBuf>,
     ) -> Self {
-        self.tls.identity = Some((chain.into(), key.into()));
+        self.transport.tls.identity = Some((chain.into(), key.into()));
         self
     }
 
@@ -65,7 +72,7 @@ impl ClientBuilder {
 
     /// Limits the time for one try of one request.
     pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.timeout = timeout;
+        self.transport.timeout = timeout;
         self
     }
 
@@ -77,7 +84,7 @@ impl ClientBuilder {
 
     /// Compresses requests and replies, which pays on a slow link and costs on a fast one.
     pub fn compress(mut self, compress: bool) -> Self {
-        self.compress = compress;
+        self.transport.compress = compress;
         self
     }
 
@@ -89,8 +96,8 @@ impl ClientBuilder {
 
     /// Makes the client, and asks the server what it is unless it was named.
     pub fn connect(self) -> Result<Client> {
-        let Self { address, credentials, tls, server, timeout, compress, retry } = self;
-        let transport = Transport::new(address, credentials, &tls, timeout, compress)?;
+        let Self { transport, server, retry } = self;
+        let transport = Transport::new(transport)?;
         let server = match server {
             Some(named) => named,
             None => detect(&transport, &retry)?,
@@ -119,7 +126,12 @@ fn detect(transport: &Transport, retry: &RetryPolicy) -> Result<Server> {
 
 /// A connection to Elasticsearch or OpenSearch. Clones share it, and threads may share one.
 ///
-/// TLS is always verified, and no redirect is followed.
+/// TLS is always verified, against the system's certificate store, and no redirect is followed.
+/// `http_proxy`, `https_proxy` and `no_proxy` apply as they do to curl. Each request has the header
+/// `X-Opaque-Id: tiebreak-PID`.
+///
+/// Requests and retries go to the `log` facade at the debug level, and bodies at the trace level,
+/// with the target `tiebreak::requests` and without credentials.
 ///
 /// ```no_run
 /// use tiebreak::cluster::{Address, Client, Credentials};
@@ -143,15 +155,15 @@ pub struct Client {
 impl Client {
     /// Starts from the defaults, and the credentials in the address if it has any.
     pub fn builder(address: Address) -> ClientBuilder {
-        ClientBuilder {
+        let transport = Settings {
             credentials: address.credentials().cloned(),
             address,
+            headers: Vec::new(),
             tls: TlsFiles::default(),
-            server: None,
             timeout: ClientBuilder::TIMEOUT,
             compress: false,
-            retry: RetryPolicy::new(ClientBuilder::RETRIES),
-        }
+        };
+        ClientBuilder { transport, server: None, retry: RetryPolicy::new(ClientBuilder::RETRIES) }
     }
 
     /// The server at the other end.
@@ -245,7 +257,9 @@ impl Client {
 
 impl fmt::Debug for ClientBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ClientBuilder").field("address", &self.address).finish_non_exhaustive()
+        f.debug_struct("ClientBuilder")
+            .field("address", &self.transport.address)
+            .finish_non_exhaustive()
     }
 }
 

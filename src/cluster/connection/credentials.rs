@@ -3,22 +3,22 @@
 use std::fmt;
 
 use base64::prelude::*;
-use ureq::http::HeaderValue;
+use http::{HeaderMap, HeaderValue, Method, Uri, header::AUTHORIZATION};
 
-use super::{AwsSigner, sigv4::Signable};
+use super::{AwsSigner, secrets::Secrets};
 use crate::cluster::{Error, Result};
 
 /// What a client presents with each request. Its `Debug` form shows no secret.
 #[derive(Clone)]
-pub struct Credentials {
-    authentication: Authentication,
-    /// Every form in which the secret could come back in a reply.
-    secrets: Vec<String>,
-}
+pub struct Credentials(Authentication);
 
 #[derive(Clone)]
 enum Authentication {
-    Header(String),
+    /// The secrets are the token in the header, and what it was made from.
+    Header {
+        value: HeaderValue,
+        secrets: [String; 2],
+    },
     Signature(AwsSigner),
 }
 
@@ -48,29 +48,35 @@ impl Credentials {
 
     /// AWS Signature Version 4.
     pub fn aws(signer: AwsSigner) -> Self {
-        Self { secrets: signer.secrets(), authentication: Authentication::Signature(signer) }
+        Self(Authentication::Signature(signer))
     }
 
     fn header(scheme: &str, token: &str, secret: &str) -> Result<Self> {
-        if token.is_empty() || HeaderValue::from_str(token).is_err() {
+        let value = HeaderValue::try_from(format!("{scheme} {token}"));
+        let Some(mut value) = value.ok().filter(|_| !token.is_empty()) else {
             let fault = "is empty or holds a control character";
             return Err(Error::Settings(format!("the {scheme} credential {fault}")));
-        }
-        let authentication = Authentication::Header(format!("{scheme} {token}"));
-        Ok(Self { authentication, secrets: vec![token.to_owned(), secret.to_owned()] })
+        };
+        value.set_sensitive(true);
+        Ok(Self(Authentication::Header { value, secrets: [token.to_owned(), secret.to_owned()] }))
     }
 
-    pub(super) fn headers(&self, request: &Signable<'_>) -> Vec<(&'static str, String)> {
-        match &self.authentication {
-            Authentication::Header(value) => vec![("authorization", value.clone())],
-            Authentication::Signature(signer) => signer.sign(request, jiff::Timestamp::now()),
+    /// Adds the credentials to a request's `headers`, and what must stay out of logs to `secrets`.
+    pub(super) fn present(
+        &self,
+        request: (&Method, &Uri),
+        headers: &mut HeaderMap,
+        body: &[u8],
+        secrets: &mut Secrets,
+    ) -> Result<()> {
+        match &self.0 {
+            Authentication::Header { value, secrets: own } => {
+                headers.insert(AUTHORIZATION, value.clone());
+                own.iter().for_each(|secret| secrets.add(secret));
+                Ok(())
+            }
+            Authentication::Signature(signer) => signer.sign(request, headers, body, secrets),
         }
-    }
-
-    /// `text` without the secrets, which some gateways repeat in their errors.
-    pub(super) fn redact(&self, text: &str) -> String {
-        let secrets = self.secrets.iter().filter(|secret| !secret.is_empty());
-        secrets.fold(text.to_owned(), |text, secret| text.replace(secret, "***"))
     }
 }
 

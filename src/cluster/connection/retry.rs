@@ -5,6 +5,7 @@ use std::{
     time::Duration,
 };
 
+use super::request_log;
 use crate::{
     cluster::{Error, Result},
     parallel::lock,
@@ -75,6 +76,9 @@ impl Backoff<'_> {
             observer(&error);
         }
         // The jitter keeps workers that failed at the same moment from retrying at the same moment.
-        self.policy.sleep(wait.mul_f64(0.5 + fastrand::f64() / 2.0))
+        let wait = wait.mul_f64(0.5 + fastrand::f64() / 2.0);
+        let (retry, most, delay) = (self.failures, self.policy.retries, wait.as_millis());
+        request_log::note(format_args!("retry {retry} of {most} in {delay} ms, after {error}"));
+        self.policy.sleep(wait)
     }
 }

@@ -3,13 +3,17 @@
 use std::{
     borrow::Cow,
     io::{self, Read},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use flate2::{Compression, bufread::GzEncoder};
-use ureq::{Agent, http};
+use http::{HeaderMap, HeaderValue, Uri, header};
+use ureq::Agent;
 
-use super::{Address, Credentials, Reply, Request, sigv4::Signable, tls::TlsFiles};
+use super::{
+    Address, Credentials, Reply, Request, headers, proxy::Proxy, request_log, secrets::Secrets,
+    tls::TlsFiles,
+};
 use crate::cluster::{Error, NetworkFailure, Result, ServerError};
 
 const LONGEST_CONNECT: Duration = Duration::from_secs(10);
@@ -17,11 +21,26 @@ const LONGEST_CONNECT: Duration = Duration::from_secs(10);
 /// Room for a reply is reserved at once, but the length that it announces is trusted only so far.
 const LARGEST_RESERVATION: u64 = 64 << 20;
 
-#[derive(Clone, Debug)]
+/// What a transport is made from. It has no `Debug` form, since the headers may be secret.
+#[derive(Clone)]
+pub(super) struct Settings {
+    pub address: Address,
+    pub credentials: Option<Credentials>,
+    pub headers: Vec<(String, String)>,
+    pub tls: TlsFiles,
+    pub timeout: Duration,
+    pub compress: bool,
+}
+
+#[derive(Clone)]
 pub(super) struct Transport {
     agent: Agent,
     address: Address,
+    proxy: Option<Proxy>,
     credentials: Option<Credentials>,
+    headers: HeaderMap,
+    /// Those of the headers and the proxy. The credentials add theirs for each request.
+    secrets: Secrets,
     pub timeout: Duration,
     compress: bool,
     /// The most bytes of a reply that are read, after decompression.
@@ -29,15 +48,25 @@ pub(super) struct Transport {
 }
 
 impl Transport {
-    pub fn new(
-        address: Address,
-        credentials: Option<Credentials>,
-        tls: &TlsFiles,
-        timeout: Duration,
-        compress: bool,
-    ) -> Result<Self> {
+    pub fn new(settings: Settings) -> Result<Self> {
+        let Settings { address, credentials, headers, tls, timeout, compress } = settings;
+        let mut secrets = Secrets::default();
+        let headers = headers::checked(&headers, &mut secrets)?;
+        let credentials = credentials.filter(|_| !headers.contains_key(header::AUTHORIZATION));
+        let url = parse_url(&address.to_string())?;
+        let proxy = Proxy::for_url(&url)?;
+        if let Some(proxy) = &proxy {
+            proxy.add_secrets(&mut secrets);
+            request_log::note(format_args!("{address}: requests go through {proxy}"));
+        }
+        let opaque_id = String::from_utf8_lossy(headers[headers::OPAQUE_ID].as_bytes());
+        request_log::note(format_args!("{address}: requests have X-Opaque-Id {opaque_id}"));
+
+        let needs_tls =
+            url.scheme_str() == Some("https") || proxy.as_ref().is_some_and(Proxy::speaks_tls);
         let agent = Agent::config_builder()
-            .tls_config(tls.config()?)
+            .tls_config(tls.config(needs_tls)?)
+            .proxy(proxy.as_ref().map(|proxy| proxy.settings.clone()))
             .http_status_as_error(false)
             .max_redirects(0)
             .timeout_connect(Some(timeout.min(LONGEST_CONNECT)))
@@ -48,7 +77,18 @@ impl Transport {
             .accept_encoding(if compress { "gzip" } else { "identity" })
             .build()
             .new_agent();
-        Ok(Self { agent, address, credentials, timeout, compress, reply_limit: u64::MAX })
+        let reply_limit = u64::MAX;
+        Ok(Self {
+            agent,
+            address,
+            proxy,
+            credentials,
+            headers,
+            secrets,
+            timeout,
+            compress,
+            reply_limit,
+        })
     }
 
     pub fn address(&self) -> &Address {
@@ -57,8 +97,19 @@ impl Transport {
 
     pub fn exchange(&self, request: &Request) -> Result<Reply> {
         let name = format!("{} {}{}", request.method(), self.address, request.path);
-        let (status, body) =
-            self.transmit(request).map_err(|error| self.unreachable(&name, &error))?;
+        let url = format!("{}{}", self.address, request.path_and_query());
+        let mut secrets = self.secrets.clone();
+        let prepared = self.prepare(request, &url, &mut secrets)?;
+        let started = Instant::now();
+        let reply = self.transmit(prepared);
+        request_log::exchange(
+            format_args!("{} {url}", request.method()),
+            &request.body,
+            reply.as_ref().ok().map(|(status, body)| (*status, &body[..])),
+            started.elapsed(),
+            &secrets,
+        );
+        let (status, body) = reply.map_err(|error| self.unreachable(&name, &error, &secrets))?;
         if body.len() as u64 >= self.reply_limit {
             return Err(Error::ReplyTooLarge { request: name, limit: self.reply_limit });
         }
@@ -66,40 +117,48 @@ impl Transport {
             return Ok(Reply { request: name, body });
         }
         let error = ServerError::from_body(status, &String::from_utf8_lossy(&body), |text| {
-            self.redact(text)
+            secrets.redact(text)
         });
         Err(Error::Server { request: name, error })
     }
 
-    fn transmit(&self, request: &Request) -> Result<(u16, Vec<u8>), ureq::Error> {
-        let url = format!("{}{}", self.address, request.path_and_query());
-        let mut head = http::Request::builder().method(request.method()).uri(url);
+    /// The request as it is sent: compressed, with its headers, and signed.
+    fn prepare<'a>(
+        &self,
+        request: &'a Request,
+        url: &str,
+        secrets: &mut Secrets,
+    ) -> Result<http::Request<Cow<'a, [u8]>>> {
+        let (mut head, ()) = http::Request::new(()).into_parts();
+        head.method = request.method().parse().expect("a request has a standard method");
+        (head.uri, head.headers) = (parse_url(url)?, self.headers.clone());
         let mut body = Cow::from(&request.body);
         if !body.is_empty() {
-            head = head.header("content-type", request.content_type);
+            let content_type = HeaderValue::from_static(request.content_type);
+            head.headers.entry(header::CONTENT_TYPE).or_insert(content_type);
             if self.compress {
                 let mut packed = Vec::new();
-                GzEncoder::new(&*body, Compression::fast()).read_to_end(&mut packed)?;
+                let read = GzEncoder::new(&*body, Compression::fast()).read_to_end(&mut packed);
+                read.expect("compressing from memory to memory does not fail");
                 body = packed.into();
-                head = head.header("content-encoding", "gzip");
+                head.headers.insert(header::CONTENT_ENCODING, HeaderValue::from_static("gzip"));
             }
         }
         if let Some(credentials) = &self.credentials {
-            let signable = Signable {
-                method: request.method(),
-                host: self.address.host(),
-                path: &format!("{}{}", self.address.prefix(), request.path),
-                query: &request.query,
-                body: &body,
-            };
-            for (name, value) in credentials.headers(&signable) {
-                head = head.header(name, value);
-            }
+            credentials.present((&head.method, &head.uri), &mut head.headers, &body, secrets)?;
         }
-        let mut response = if body.is_empty() && request.method() == "GET" {
-            self.run(head.body(())?)?
+        Ok(http::Request::from_parts(head, body))
+    }
+
+    fn transmit(
+        &self,
+        request: http::Request<Cow<'_, [u8]>>,
+    ) -> Result<(u16, Vec<u8>), ureq::Error> {
+        let (head, body) = request.into_parts();
+        let mut response = if body.is_empty() && head.method == http::Method::GET {
+            self.run(http::Request::from_parts(head, ()))?
         } else {
-            self.run(head.body(&*body)?)?
+            self.run(http::Request::from_parts(head, &*body))?
         };
         let announced = response.body().content_length().unwrap_or(0);
         let capacity = announced.min(self.reply_limit).min(LARGEST_RESERVATION);
@@ -116,7 +175,7 @@ impl Transport {
         self.agent.run(request.build())
     }
 
-    fn unreachable(&self, request: &str, error: &ureq::Error) -> Error {
+    fn unreachable(&self, request: &str, error: &ureq::Error, secrets: &Secrets) -> Error {
         use ureq::Error::*;
 
         let tls = match error {
@@ -147,13 +206,14 @@ impl Transport {
             (_, Protocol(_) | Decompress(..)) => (NetworkFailure::Lost, error.to_string()),
             _ => (NetworkFailure::Other, error.to_string()),
         };
-        Error::Unreachable { request: request.to_owned(), failure, reason: self.redact(&reason) }
+        let request = match &self.proxy {
+            Some(proxy) => format!("{request}, through {proxy}"),
+            None => request.to_owned(),
+        };
+        Error::Unreachable { request, failure, reason: secrets.redact(&reason) }
     }
+}
 
-    fn redact(&self, text: &str) -> String {
-        match &self.credentials {
-            Some(credentials) => credentials.redact(text),
-            None => text.to_owned(),
-        }
-    }
+fn parse_url(url: &str) -> Result<Uri> {
+    url.parse().map_err(|error| Error::Settings(format!("the URL cannot be used: {error}")))
 }

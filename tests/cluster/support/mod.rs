@@ -56,6 +56,8 @@ pub fn numbered(count: usize) -> String {
 pub fn command(arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_tiebreak"));
     command.args(arguments).env_clear().env("TMPDIR", env!("CARGO_TARGET_TMPDIR"));
+    // No test may read the AWS files of the person who runs it, or ask a real metadata service.
+    command.env("HOME", env!("CARGO_TARGET_TMPDIR")).env("AWS_EC2_METADATA_DISABLED", "true");
     command
 }
 

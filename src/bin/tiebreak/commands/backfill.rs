@@ -3,7 +3,6 @@
 use std::{
     num::NonZeroU32,
     sync::{Mutex, PoisonError},
-    time::{Duration, Instant},
 };
 
 use serde_json::json;
@@ -21,14 +20,13 @@ use crate::{
         write::{BatchFlags, scheme},
     },
     ui::{
+        changes::requests_as_json,
         interrupt::stop_cleanly_on_interrupt,
+        json::print_json,
         progress::Progress,
-        terminal::{print, say, stderr_is_terminal},
+        terminal::{conclude, inform, print, say},
     },
 };
-
-/// How often a log, which shows no bar, gets a line.
-const BETWEEN_LOG_LINES: Duration = Duration::from_secs(30);
 
 /// Stamp the documents that are already in an index, while it takes writes
 ///
@@ -98,20 +96,20 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     if args.dry_run {
         let plan = backfill.plan()?;
         if args.json {
-            print(json!({"unstamped": plan.unstamped, "wrong_keys": plan.wrong_keys}))?;
+            print_plan_as_json(&plan)?;
         } else {
             print_plan(&plan)?;
         }
         return Ok(Outcome::finding_if(plan.wrong_keys > Some(0)));
     }
-    let meter = Mutex::new(None);
+    let progress = Mutex::new(None);
     let report = backfill
-        .run(|event| show(event, &mut meter.lock().unwrap_or_else(PoisonError::into_inner)));
-    drop(meter);
+        .run(|event| show(event, &mut progress.lock().unwrap_or_else(PoisonError::into_inner)));
+    drop(progress);
     let report = report?;
     tell(&report, layout);
     if args.json {
-        print(serde_json::to_string(&report)?)?;
+        print_json(&report)?;
     }
     Ok(Outcome::finding_if(report.has_findings()))
 }
@@ -131,30 +129,19 @@ fn print_plan(plan: &BackfillPlan) -> anyhow::Result<()> {
     plan.mapping_requests.iter().try_for_each(|request| print(format_args!("\n{request}")))
 }
 
-/// The progress of one pass, or of one check of the keys.
-struct Meter {
-    bar: Progress,
-    done: u64,
-    total: u64,
-    logged: Instant,
+fn print_plan_as_json(plan: &BackfillPlan) -> anyhow::Result<()> {
+    let indices = plan.indices().map(|(index, method)| json!({"index": index, "method": method}));
+    print_json(&json!({
+        "unstamped": plan.unstamped,
+        "wrong_keys": plan.wrong_keys,
+        "scheme": plan.scheme_flags(),
+        "indices": Vec::from_iter(indices),
+        "requests": requests_as_json(&plan.mapping_requests)?,
+    }))
 }
 
-impl Meter {
-    fn new(total: u64) -> Self {
-        Self { bar: Progress::documents(total), done: 0, total, logged: Instant::now() }
-    }
-
-    fn advance(&mut self, count: u64) {
-        self.bar.advance(count);
-        self.done += count;
-        if !stderr_is_terminal() && self.logged.elapsed() >= BETWEEN_LOG_LINES {
-            self.logged = Instant::now();
-            say(format_args!("{} of {}", grouped(self.done), grouped(self.total)));
-        }
-    }
-}
-
-fn show(event: BackfillEvent, meter: &mut Option<Meter>) {
+/// `progress` is that of one pass, or of one check of the keys.
+fn show(event: BackfillEvent, progress: &mut Option<Progress>) {
     let (message, total) = match event {
         BackfillEvent::Checking { keys } => (format!("checking {}", counted(keys, "key")), keys),
         BackfillEvent::Pass { number, unstamped, wrong_keys } => {
@@ -165,17 +152,17 @@ fn show(event: BackfillEvent, meter: &mut Option<Meter>) {
             (message, unstamped + wrong_keys)
         }
         BackfillEvent::Advanced(count) => {
-            if let Some(meter) = meter {
-                meter.advance(count);
+            if let Some(progress) = progress {
+                progress.advance(count);
             }
             return;
         }
         _ => return,
     };
     // Dropping the old bar clears it, so that the message gets a line of its own.
-    *meter = None;
-    say(message);
-    *meter = Some(Meter::new(total));
+    *progress = None;
+    inform(message);
+    *progress = Some(Progress::documents(total));
 }
 
 fn tell(report: &BackfillReport, layout: Layout) {
@@ -209,11 +196,9 @@ fn tell(report: &BackfillReport, layout: Layout) {
     }
     if let Some(wrong_keys) = report.wrong_keys {
         let repaired = counted(report.repaired, "key");
-        say(format_args!("repaired {repaired}; {} left wrong", grouped(wrong_keys)));
+        let summary = format!("repaired {repaired}; {} left wrong", grouped(wrong_keys));
+        conclude(report.repaired + wrong_keys > 0, summary);
     }
-    say(format_args!(
-        "stamped {}; {} left unstamped",
-        counted(report.stamped, "document"),
-        grouped(report.unstamped)
-    ));
+    let (stamped, left) = (counted(report.stamped, "document"), grouped(report.unstamped));
+    conclude(report.has_findings(), format_args!("stamped {stamped}; {left} left unstamped"));
 }

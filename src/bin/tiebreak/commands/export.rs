@@ -19,8 +19,9 @@ use crate::{
     Outcome, files,
     flags::source::{Opened, Selection, SourceFlags, as_source},
     ui::{
+        json::print_json,
         progress::Progress,
-        terminal::{print, say, stdout_error},
+        terminal::{conclude, inform, stdout_error},
     },
 };
 
@@ -111,9 +112,9 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     }
     let exported = write(&opened, &args.source, &args.plan, export, to)
         .map_err(|error| name_the_output(error, path))?;
-    say(summary(&exported));
+    conclude(exported.has_findings(), summary(&exported));
     if args.json {
-        print(serde_json::to_string(&exported)?)?;
+        print_json(&exported)?;
     }
     Ok(Outcome::finding_if(exported.has_findings()))
 }
@@ -180,13 +181,13 @@ fn show(event: &Event<'_>, progress: &OnceLock<Progress>) {
                 Ok(Strategy::SequenceNumbers) => " by sequence numbers",
                 _ => "",
             };
-            say(format_args!("reading {}{how}", counted(total, "document")));
+            inform(format_args!("reading {}{how}", counted(total, "document")));
             if resumed > 0 {
-                say(format_args!("resuming after {}", counted(resumed, "document")));
+                inform(format_args!("resuming after {}", counted(resumed, "document")));
             }
             progress.get_or_init(|| Progress::documents(total.saturating_sub(resumed)));
         }
-        Event::Note(note) => say(format_args!("note: {note}")),
+        Event::Note(note) => inform(format_args!("note: {note}")),
         Event::Written(documents) => {
             if let Some(bar) = progress.get() {
                 bar.advance(documents);

@@ -9,7 +9,10 @@ use crate::{
         connection::ConnectionFlags,
         write::{TemplateFlag, scheme},
     },
-    ui::{changes::show_changes, terminal::say},
+    ui::{
+        changes::{print_changes_as_json, show_changes},
+        terminal::{inform, say},
+    },
 };
 
 /// Add the key's mapping, and a pipeline that stamps each write to an index
@@ -36,6 +39,10 @@ pub struct Args {
     /// Change nothing; print the requests
     #[arg(long)]
     dry_run: bool,
+
+    /// Print one JSON object with the requests
+    #[arg(long)]
+    json: bool,
 
     #[command(flatten)]
     key: KeyFlags,
@@ -66,13 +73,16 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
         });
     }
     let changes = if args.dry_run { install.plan()? } else { install.run()? };
-    show_changes(&changes, args.dry_run)?;
+    show_changes(&changes, args.dry_run, args.json)?;
     if changes.upgrades_pipeline {
         say("note: the pipeline of the earlier release kept a key that was copied from another \
              document; tiebreak backfill --repair finds and rewrites such keys");
     }
     if !args.dry_run {
-        say("installed; backfill stamps the documents that were there before");
+        inform("installed; backfill stamps the documents that were there before");
+    }
+    if args.json {
+        print_changes_as_json(&changes, args.dry_run)?;
     }
     Ok(Outcome::Fine)
 }

@@ -20,8 +20,9 @@ use crate::{
     },
     ui::{
         findings,
+        json::print_json,
         reasons::Reasons,
-        terminal::{print, say},
+        terminal::{conclude, inform, print, say},
     },
 };
 
@@ -144,9 +145,10 @@ pub fn run(mut args: Args) -> anyhow::Result<Outcome> {
     let loaded = run_with_rejects(&load, &mut args)?;
     say_column_types(&loaded);
     findings::tell(loaded.uniqueness.as_ref(), &scheme);
-    say(if loaded.dry_run { dry_run_summary(&loaded, &index) } else { summary(&loaded) });
+    let summary = if loaded.dry_run { dry_run_summary(&loaded, &index) } else { summary(&loaded) };
+    conclude(loaded.has_findings(), summary);
     if args.json {
-        print(serde_json::to_string(&loaded)?)?;
+        print_json(&loaded)?;
     } else if loaded.dry_run {
         print(format_args!("{:#}", serde_json::json!({"properties": loaded.mapping})))?;
     }
@@ -200,7 +202,7 @@ fn say_column_types(loaded: &Loaded) {
         format!("{} as {kind}", quoted(column))
     };
     if !loaded.inferred_columns.is_empty() {
-        say(format_args!(
+        inform(format_args!(
             "{} by their cells: {}; --map chooses another type",
             if loaded.dry_run { "columns to be mapped" } else { "columns mapped" },
             list(loaded.inferred_columns.iter().map(typed).collect())

@@ -29,7 +29,7 @@ pub enum Command {
 }
 
 pub fn run(command: Command) -> anyhow::Result<Outcome> {
-    let mut root = crate::Command::command();
+    let mut root = crate::Cli::command();
     match command {
         Command::Completions { shell } => {
             // The generator panics if its writer fails, as a closed pipe does.

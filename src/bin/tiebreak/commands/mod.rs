@@ -17,7 +17,7 @@ mod uninstall;
 
 use clap::Parser;
 
-use crate::Outcome;
+use crate::{Outcome, flags::messages::MessageFlags};
 
 /// Persistent, unique sort keys, so that search_after skips no document.
 ///
@@ -29,6 +29,15 @@ use crate::Outcome;
     max_term_width = 100,
     after_help = "Examples:\n  tiebreak audit orders.ndjson --sort created_at\n  tiebreak load orders.ndjson --to http://localhost:9200/orders\n  tiebreak page http://localhost:9200/orders --sort created_at"
 )]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+
+    #[command(flatten)]
+    pub messages: MessageFlags,
+}
+
+#[derive(clap::Subcommand)]
 pub enum Command {
     Stamp(Box<stamp::Args>),
     Report(Box<report::Args>),

@@ -9,7 +9,7 @@ use super::page_index::PageIndexFlags;
 use crate::{
     Outcome,
     flags::source::{Opened, Selection, SourceFlags, as_source},
-    ui::terminal::{print, say},
+    ui::{json::print_json, terminal::inform},
 };
 
 /// Print one page of documents, with cursors to its neighbours
@@ -65,8 +65,8 @@ pub struct Args {
     #[arg(long, value_name = "N")]
     total_cap: Option<u64>,
 
-    /// Print one JSON object, as this command always does
-    #[arg(long, hide = true)]
+    /// Print one JSON object for a failure too, and add the messages to a page
+    #[arg(long)]
     json: bool,
 
     #[command(flatten)]
@@ -115,15 +115,17 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
             let output = args.answer(&*source, seek)?;
             let walked = args.page.is_some() && output.page_index.is_none();
             if walked && !args.selection.names_tiebreaker() && !source.is_stamped()? {
-                say("without a key, numbered pages are slow and order ties in their own way, so \
-                     start from --page 1; `tiebreak backfill` adds the key");
+                inform(
+                    "without a key, numbered pages are slow and order ties in their own way, so \
+                     start from --page 1; `tiebreak backfill` adds the key",
+                );
             }
             output
         }
         #[cfg(feature = "mongodb")]
         Opened::Collection(source) => args.answer(*source, seek)?,
     };
-    print(serde_json::to_string(&output)?)?;
+    print_json(&output)?;
     Ok(Outcome::finding_if(input.rejected() > 0))
 }
 

@@ -74,7 +74,7 @@ impl PageIndexFlags {
     fn build(&self, source: &impl Source, path: &Path) -> anyhow::Result<PageIndex> {
         // Opened first, so that a bad path does not waste the pass.
         let mut file = AtomicWriteFile::open(path).with_context(|| cannot_write(path))?;
-        let progress = Progress::new(None, "{spinner} indexing pages: {human_pos} documents");
+        let progress = Progress::counting("documents indexed for pages");
         let index = PageIndex::build_with(source, self.anchor_every, |documents| {
             progress.advance(documents)
         })?;
@@ -82,7 +82,7 @@ impl PageIndexFlags {
         file.write_all(&bytes).and_then(|()| file.commit()).with_context(|| cannot_write(path))?;
         let (documents, size) =
             (counted(index.documents(), "document"), counted(bytes.len() as u64, "byte"));
-        progress.say(format_args!("{}: indexed {documents} in {size}", path.display()));
+        progress.inform(format_args!("{}: indexed {documents} in {size}", path.display()));
         Ok(index)
     }
 }

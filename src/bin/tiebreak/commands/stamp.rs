@@ -15,7 +15,7 @@ use tiebreak::{
 use crate::{
     Outcome, files,
     flags::{CheckFlags, IdFlags, KeyFlags, input::InputFlags},
-    ui::{findings, terminal},
+    ui::{findings, json::print_json, terminal},
 };
 
 /// Add the key to each document and change no other byte
@@ -39,6 +39,10 @@ pub struct Args {
     /// Overwrite a different value in the key's field
     #[arg(long)]
     restamp: bool,
+
+    /// Print one JSON object with the counts
+    #[arg(long, requires = "output")]
+    json: bool,
 
     #[command(flatten)]
     input: InputFlags,
@@ -65,6 +69,7 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     };
     let stamped = match args.output.as_deref().filter(|&path| path != "-") {
         None => {
+            ensure!(!args.json, "--json needs a file after -o");
             files::ensure_stdout_is_no_input(&args.input.paths)?;
             stamp(&mut stdout_for(&args), &terminal::stdout_error)?
         }
@@ -79,7 +84,10 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
         }
     };
     findings::tell(stamped.uniqueness.as_ref(), enricher.scheme());
-    terminal::say(summary(&stamped));
+    terminal::conclude(stamped.has_findings(), summary(&stamped));
+    if args.json {
+        print_json(&stamped)?;
+    }
     Ok(Outcome::finding_if(stamped.has_findings()))
 }
 

@@ -5,7 +5,7 @@ use tiebreak::cluster::Uninstall;
 use crate::{
     Outcome,
     flags::{connection::ConnectionFlags, write::TemplateFlag},
-    ui::changes::show_changes,
+    ui::changes::{print_changes_as_json, show_changes},
 };
 
 /// Remove the pipeline that install added; the keys and their mapping stay
@@ -23,6 +23,10 @@ pub struct Args {
     #[arg(long)]
     dry_run: bool,
 
+    /// Print one JSON object with the requests
+    #[arg(long)]
+    json: bool,
+
     #[command(flatten)]
     connection: ConnectionFlags,
 }
@@ -31,6 +35,9 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let (client, index) = args.connection.connect(&args.index)?;
     let uninstall = Uninstall::new(&client, &index).templates(args.template.into());
     let changes = if args.dry_run { uninstall.plan()? } else { uninstall.run()? };
-    show_changes(&changes, args.dry_run)?;
+    show_changes(&changes, args.dry_run, args.json)?;
+    if args.json {
+        print_changes_as_json(&changes, args.dry_run)?;
+    }
     Ok(Outcome::Fine)
 }

@@ -6,7 +6,7 @@ use tiebreak::{
     paging::Sort,
 };
 
-use crate::{flags::connection::ConnectionFlags, ui::terminal::say};
+use crate::{flags::connection::ConnectionFlags, ui::terminal::inform};
 
 pub fn open(
     url: &str,
@@ -21,7 +21,7 @@ pub fn open(
     let source = CollectionSource::open(&database, name, filter, sort)?;
     if source.index_name().is_none() {
         let advice = source.missing_index().map(|missing| format!("; create one with {missing}"));
-        say(format_args!(
+        inform(format_args!(
             "no index fits, so each page reads every match{}",
             advice.unwrap_or_default()
         ));

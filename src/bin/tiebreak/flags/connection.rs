@@ -8,9 +8,12 @@ use std::{
 };
 
 use anyhow::{Context, bail, ensure};
-use tiebreak::cluster::{Address, AwsSigner, Client, ClientBuilder, Credentials, Server};
+use tiebreak::{
+    cluster::{Address, AwsSigner, Client, ClientBuilder, Credentials, Server},
+    text::quoted,
+};
 
-use crate::ui::terminal::say;
+use crate::ui::terminal::inform;
 
 const BETWEEN_RETRY_MESSAGES: Duration = Duration::from_secs(10);
 
@@ -33,11 +36,11 @@ pub struct ConnectionFlags {
     #[arg(long, group = "credentials", allow_hyphen_values = true)]
     token: Option<String>,
 
-    /// Sign requests with AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN
+    /// Sign requests for AWS, with the keys in the environment, a profile or a role
     #[arg(long, group = "credentials")]
     aws_sigv4: bool,
 
-    /// The region to sign for [default: AWS_REGION, else AWS_DEFAULT_REGION]
+    /// The region to sign for [default: AWS_REGION, AWS_DEFAULT_REGION, or the profile's]
     #[arg(long, value_name = "REGION", requires = "aws_sigv4")]
     aws_region: Option<String>,
 
@@ -45,11 +48,25 @@ pub struct ConnectionFlags {
     #[arg(long, value_name = "SERVICE", requires = "aws_sigv4", default_value = "es", value_parser = ["es", "aoss"])]
     aws_service: String,
 
+    /// Send this header with every request; repeat it for more
+    #[arg(
+        long = "header",
+        value_name = "NAME:VALUE",
+        env = "TIEBREAK_HEADER",
+        hide_env_values = true
+    )]
+    headers: Vec<String>,
+
+    /// The cluster of an INDEX that is a plain name; the environment keeps a password out of process
+    /// lists
+    #[arg(long, env = "TIEBREAK_URL", hide_env_values = true)]
+    url: Option<String>,
+
     /// An Elastic Cloud deployment; INDEX is then a plain name
     #[arg(long, value_name = "ID", env = "TIEBREAK_CLOUD_ID", hide_env_values = true)]
     cloud_id: Option<String>,
 
-    /// Trust the authorities in this PEM file, in place of the public ones
+    /// Trust the authorities in this PEM file, in place of the system's
     #[arg(long, value_name = "FILE", env = "TIEBREAK_CA_CERT")]
     ca_cert: Option<PathBuf>,
 
@@ -83,18 +100,14 @@ pub struct ConnectionFlags {
 }
 
 impl ConnectionFlags {
-    pub fn has_cloud_id(&self) -> bool {
-        self.cloud_id.is_some()
+    /// Whether an argument can be the name of an index in the cluster of `--url` or `--cloud-id`.
+    pub fn is_plain_name(&self, argument: &str) -> bool {
+        (self.url.is_some() || self.cloud_id.is_some()) && !argument.contains(['/', '@', '\\'])
     }
 
     /// Connects to the cluster of an INDEX argument, and gives the index's name too.
     pub fn connect(&self, index: &str) -> anyhow::Result<(Client, String)> {
-        let (address, name) = match &self.cloud_id {
-            Some(cloud_id) if !index.contains(['/', '@']) => {
-                (Address::from_cloud_id(cloud_id)?, index.to_owned())
-            }
-            _ => Address::with_index(index)?,
-        };
+        let (address, name) = self.locate(index)?;
         let credentials = self.credentials(&address)?;
         let mut builder = Client::builder(address)
             .timeout(Duration::from_secs(self.timeout))
@@ -103,6 +116,16 @@ impl ConnectionFlags {
             .on_retry(retry_reporter());
         if let Some(credentials) = credentials {
             builder = builder.credentials(credentials);
+        }
+        for header in &self.headers {
+            // It is not quoted, because it may be a secret.
+            let (name, value) = header.split_once(':').context("a header must be NAME:VALUE")?;
+            let is_authorization = name.trim().eq_ignore_ascii_case("authorization");
+            ensure!(
+                !(is_authorization && self.aws_sigv4),
+                "an Authorization header would replace the AWS signature; give only one of them"
+            );
+            builder = builder.header(name, value);
         }
         if let Some(path) = &self.ca_cert {
             builder = builder.ca_file(path);
@@ -114,6 +137,33 @@ impl ConnectionFlags {
             builder = builder.server(server);
         }
         Ok((builder.connect()?, name))
+    }
+
+    fn locate(&self, index: &str) -> anyhow::Result<(Address, String)> {
+        let url_variable = self.variable_name("TIEBREAK_URL");
+        if !self.is_plain_name(index) {
+            ensure!(
+                index.contains(['/', ':', '@']),
+                "{} is no URL, which starts with http:// or https://; for a plain name, set {url_variable}",
+                quoted(index)
+            );
+            return Ok(Address::with_index(index)?);
+        }
+        ensure!(!index.is_empty(), "the name of the index is empty");
+        let (mut url, mut cloud_id) = (self.url.as_deref(), self.cloud_id.as_deref());
+        // A flag comes before a variable.
+        if url.is_some() && cloud_id.is_some() {
+            url = url.filter(|&url| self.variable("TIEBREAK_URL").as_deref() != Some(url));
+            cloud_id =
+                cloud_id.filter(|&id| self.variable("TIEBREAK_CLOUD_ID").as_deref() != Some(id));
+        }
+        let address = match (url, cloud_id) {
+            (Some(url), None) => Address::new(url.trim())
+                .with_context(|| format!("cannot use the cluster's address ({url_variable})"))?,
+            (None, Some(cloud_id)) => Address::from_cloud_id(cloud_id)?,
+            _ => bail!("both {url_variable} and a Cloud id name a cluster; give only one of them"),
+        };
+        Ok((address, index.to_owned()))
     }
 
     /// What a MongoDB URL is to take from flags or the environment.
@@ -187,9 +237,11 @@ impl ConnectionFlags {
 
     /// An empty variable counts as unset.
     fn variable(&self, name: &str) -> Option<String> {
-        let name =
-            name.replace("TIEBREAK_", self.variable_prefix.as_deref().unwrap_or("TIEBREAK_"));
-        env::var(name).ok().filter(|value| !value.is_empty())
+        env::var(self.variable_name(name)).ok().filter(|value| !value.is_empty())
+    }
+
+    fn variable_name(&self, name: &str) -> String {
+        name.replace("TIEBREAK_", self.variable_prefix.as_deref().unwrap_or("TIEBREAK_"))
     }
 }
 
@@ -201,7 +253,7 @@ fn retry_reporter() -> impl Fn(&tiebreak::cluster::Error) + Send + Sync {
             && last.is_none_or(|last| last.elapsed() >= BETWEEN_RETRY_MESSAGES)
         {
             *last = Some(Instant::now());
-            say(format_args!("trying again after {error}"));
+            inform(format_args!("trying again after {error}"));
         }
     }
 }

@@ -154,11 +154,11 @@ fn tell(event: &Event<'_>, progress: &Progress, rejected: &AtomicU64) {
     match *event {
         Event::Read(bytes) => progress.advance(bytes),
         Event::Opened { input, form, id_fields: [] } => {
-            progress.say(format_args!("{input}: {form}"))
+            progress.inform(format_args!("{input}: {form}"))
         }
         Event::Opened { input, form, id_fields } => {
             let fields: Vec<String> = id_fields.iter().map(|field| quoted(field)).collect();
-            progress.say(format_args!("{input}: {form}; the id is {}", fields.join(" and ")));
+            progress.inform(format_args!("{input}: {form}; the id is {}", fields.join(" and ")));
         }
         Event::PaddedId { input, line, id } => progress.say(format_args!(
             "{input}, line {line}: the id {} has white space at an end, and its key depends on that; if such space is no part of your ids, remove it and run again", quoted(id)
@@ -171,7 +171,7 @@ fn tell(event: &Event<'_>, progress: &Progress, rejected: &AtomicU64) {
             progress.say(format_args!("{input}: left out of the documents: {names}"));
         }
         Event::Empty { input } => {
-            progress.say(format_args!("{input}: the input is empty; it has no records"))
+            progress.inform(format_args!("{input}: the input is empty; it has no records"))
         }
         Event::Rejected(error) => { terminal::note_finding(); match rejected.fetch_add(1, Relaxed) {
             ..EXPLAINED_REJECTS => progress.say(format_args!("rejected: {}", advice::input::rejection(error))),

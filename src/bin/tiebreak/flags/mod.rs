@@ -4,6 +4,7 @@
 mod collection;
 pub mod connection;
 pub mod input;
+pub mod messages;
 #[allow(dead_code)]
 pub mod second_connection;
 mod selection;
@@ -18,6 +19,12 @@ use tiebreak::{
     Builtin, Layout, Scheme, SchemeError,
     analyser::{Check, Limits},
 };
+
+/// An empty environment variable counts as unset, but clap would take it for the flag's value.
+pub fn without_empty_variable(flag: clap::Arg) -> clap::Arg {
+    let value = flag.get_env().and_then(std::env::var_os);
+    if value.is_some_and(|value| value.is_empty()) { flag.env(None) } else { flag }
+}
 
 fn hasher_parser() -> impl TypedValueParser<Value = Builtin> {
     PossibleValuesParser::new(Builtin::ALL.map(Builtin::as_str))

@@ -9,7 +9,7 @@ use std::{env, ffi::OsString, marker::PhantomData};
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches, parser::ValueSource};
 use tiebreak::cluster::Address;
 
-use super::connection::ConnectionFlags;
+use super::{connection::ConnectionFlags, without_empty_variable};
 
 /// The flags that say nothing about a server or an account, and so hold for both.
 const SHARED: [&str; 3] = ["timeout", "retries", "gzip"];
@@ -60,7 +60,7 @@ fn are_on_one_server(first: &str, second: &str) -> bool {
 /// A URL without its account, and without its index or database.
 fn server_of(url: &str) -> Option<String> {
     match url.split_once("://") {
-        // A plain name is an index in the deployment of the Cloud id.
+        // A plain name is an index in the cluster of TIEBREAK_URL or of the Cloud id.
         None => Some(String::new()),
         Some((scheme, rest)) if scheme.starts_with("mongodb") => {
             let hosts = rest.split(['/', '?']).next()?.rsplit('@').next()?;
@@ -131,7 +131,7 @@ impl<S: Side> FromArgMatches for SecondConnection<S> {
             }
             let name = name_for::<S>(&flag);
             match flag.get_env().map(|name| variable_for::<S>(&name.to_string_lossy())) {
-                Some(variable) => flag.long(name).env(&*variable.leak()),
+                Some(variable) => without_empty_variable(flag.long(name).env(&*variable.leak())),
                 None => flag.long(name),
             }
         });

@@ -44,11 +44,12 @@ impl SourceFlags {
     /// The argument, if it names something on a server. It may hold a password.
     pub fn remote(&self) -> anyhow::Result<Option<&str>> {
         let paths = &self.input.paths;
-        let is_cloud_name = |text: &str| {
-            self.connection.has_cloud_id() && text != "-" && !fs::exists(text).unwrap_or(true)
+        let is_index_name = |text: &str| {
+            let is_file = text == "-" || fs::exists(text).unwrap_or(true);
+            paths.len() == 1 && self.connection.is_plain_name(text) && !is_file
         };
         let mut texts = paths.iter().filter_map(|path| path.to_str());
-        let remote = texts.find(|text| text.contains("://") || is_cloud_name(text));
+        let remote = texts.find(|text| text.contains("://") || is_index_name(text));
         ensure!(
             remote.is_none() || paths.len() == 1,
             "a URL must be the only source; for several indices, separate their names with commas"

@@ -6,7 +6,7 @@ use tiebreak::{
     text::{approximate, counted, grouped, quoted},
 };
 
-use crate::ui::terminal::say;
+use crate::ui::terminal::{inform, say};
 
 pub fn repeated_id(repeated: &RepeatedId) -> String {
     // An input is named only where it is not that of the place before.
@@ -44,7 +44,7 @@ fn collision(collision: &Collision) -> String {
 
 /// Says what the uniqueness check found.
 pub fn tell(uniqueness: Option<&Uniqueness>, scheme: &Scheme) {
-    let Some(found) = uniqueness else { return say("keys were not checked for uniqueness") };
+    let Some(found) = uniqueness else { return inform("keys were not checked for uniqueness") };
     for repeated in &found.repeat_examples {
         say(format_args!("repeated id: {}", repeated_id(repeated)));
     }
@@ -75,13 +75,13 @@ pub fn tell(uniqueness: Option<&Uniqueness>, scheme: &Scheme) {
         } else {
             String::new()
         };
-        say(format_args!(
+        inform(format_args!(
             "all keys are unique: {}{updates}",
             counted(found.distinct_ids, "distinct id")
         ));
     }
     if scheme.layout() == Layout::Single {
-        say(format_args!(
+        inform(format_args!(
             "a single key has {} bits: among {}, expect {} collisions by chance",
             scheme.key_bits(),
             counted(found.distinct_ids, "id"),

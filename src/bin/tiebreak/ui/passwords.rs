@@ -6,9 +6,18 @@ use tiebreak::text::quoted;
 
 const SCHEMES: [&str; 4] = ["http", "https", "mongodb", "mongodb+srv"];
 
-/// The flags whose values name fields. In `level:asc,@timestamp`, `asc,` is no password.
-const FIELD_FLAGS: [&str; 8] =
-    ["--sort", "--query", "--body", "--tiebreaker", "--id", "--field", "--map", "--routing"];
+/// The flags whose values name fields or headers. In `level:asc,@timestamp`, `asc,` is no password.
+const FIELD_FLAGS: [&str; 9] = [
+    "--sort",
+    "--query",
+    "--body",
+    "--tiebreaker",
+    "--id",
+    "--field",
+    "--map",
+    "--routing",
+    "--header",
+];
 
 static PASSWORDS: LazyLock<Vec<String>> = LazyLock::new(|| {
     let arguments = env::args_os().skip(1).map(|each| each.to_string_lossy().into_owned());

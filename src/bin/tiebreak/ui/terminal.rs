@@ -1,9 +1,15 @@
-//! Writing to the terminal.
+//! Writing data to stdout, and messages to stderr.
+//!
+//! Findings, warnings and errors go through [`say`], and what `--quiet` drops through [`inform`].
+//! Both keep their messages for `--json`. Progress and requests go through [`log`], which does not.
 
 use std::{
     fmt::Display,
     io::{self, IsTerminal, Write},
-    sync::atomic::{AtomicBool, Ordering},
+    sync::{
+        Mutex, OnceLock, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use crate::ui::passwords::masked;
@@ -106,10 +112,63 @@ pub fn json_escaped(text: &str, is_chosen: impl Fn(char) -> bool) -> String {
     shown
 }
 
-/// Writes a message to stderr, without any password that it repeats from the arguments.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Verbosity {
+    Quiet,
+    Normal,
+    Verbose,
+}
+
+static VERBOSITY: OnceLock<Verbosity> = OnceLock::new();
+
+/// None unless `--json` wants them.
+static MESSAGES: Mutex<Option<Vec<String>>> = Mutex::new(None);
+
+pub fn set_verbosity(verbosity: Verbosity) {
+    VERBOSITY.get_or_init(|| verbosity);
+}
+
+pub fn verbosity() -> Verbosity {
+    VERBOSITY.get().copied().unwrap_or(Verbosity::Normal)
+}
+
+pub fn start_keeping_messages() {
+    *MESSAGES.lock().unwrap_or_else(PoisonError::into_inner) = Some(Vec::new());
+}
+
+pub fn kept_messages() -> Option<Vec<String>> {
+    MESSAGES.lock().unwrap_or_else(PoisonError::into_inner).clone()
+}
+
+fn keep(message: &impl Display) {
+    if let Some(messages) = &mut *MESSAGES.lock().unwrap_or_else(PoisonError::into_inner) {
+        messages.push(masked(&message.to_string()));
+    }
+}
+
+/// Says a finding, a warning or an error.
 pub fn say(message: impl Display) {
+    keep(&message);
+    log(message);
+}
+
+/// Says what the command is doing or has done, unless it is to be quiet.
+pub fn inform(message: impl Display) {
+    keep(&message);
+    if verbosity() != Verbosity::Quiet {
+        log(message);
+    }
+}
+
+/// Says a command's summary, which even a quiet command does if it counts findings.
+pub fn conclude(has_findings: bool, summary: impl Display) {
+    if has_findings { say(summary) } else { inform(summary) }
+}
+
+/// Writes a line to stderr, without any password that it repeats from the arguments.
+pub fn log(line: impl Display) {
     // With stderr gone there is nobody left to tell.
-    let _ = writeln!(io::stderr().lock(), "{}", visible(&masked(&message.to_string())));
+    let _ = writeln!(io::stderr().lock(), "{}", visible(&masked(&line.to_string())));
 }
 
 /// Whether a character cannot be seen, or rearranges its neighbours.

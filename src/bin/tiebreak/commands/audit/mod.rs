@@ -16,8 +16,9 @@ use crate::{
     Outcome,
     flags::source::{Opened, Selection, SourceFlags, as_source},
     ui::{
+        json::to_json,
         progress::Progress,
-        terminal::{print, say},
+        terminal::{inform, print},
     },
 };
 
@@ -67,7 +68,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Outcome> {
         matches!(opened, Opened::Index(_)) || !args.selection.names_tiebreaker(),
         "to audit a sort with a tiebreaker, add the field to --sort"
     );
-    let progress = Progress::new(None, "{spinner} {human_pos} documents");
+    let progress = Progress::counting("documents");
     let auditor = Auditor::new(args.selection.page_size(args.size, 100)? as u64)?
         .examples(args.examples)
         .time_limit((!args.full).then(|| Duration::from_secs(args.time_limit)))
@@ -80,7 +81,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Outcome> {
         }
         Opened::Index(source) => {
             let found = IndexAudit::run(&source, &auditor, &args.source.id.fields)?;
-            say(match &found.walked_because {
+            inform(match &found.walked_because {
                 Some(reason) => format!("walked the sort values, because {reason}"),
                 None => "counted on the cluster".to_owned(),
             });
@@ -111,6 +112,6 @@ impl Args {
             audit.documents > 0,
             "no document matches, so there is no sort to judge; check the source and the query"
         );
-        Ok(if self.json { serde_json::to_string(found)? } else { words })
+        Ok(if self.json { to_json(found)? } else { words })
     }
 }

@@ -11,7 +11,7 @@ use crate::{
     Outcome,
     flags::{connection::ConnectionFlags, source::Selection},
     html::PageFile,
-    ui::{progress::Progress, terminal::print},
+    ui::{json::print_json, progress::Progress, terminal::print},
 };
 
 /// Each document takes a few hundred bytes of memory.
@@ -73,7 +73,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Outcome> {
     let inputs = Vec::from_iter(args.selection.file());
     let page_file = args.html.as_ref().map(|path| PageFile::start(path, &inputs)).transpose()?;
     let source = args.selection.open_index(&args.connection, &args.index)?;
-    let progress = Progress::new(None, "{spinner} {human_pos} hits");
+    let progress = Progress::counting("hits");
     let bench = Bench::new(&source)
         .size(args.selection.page_size(args.size, Bench::SIZE)?)
         .depth(args.depth)
@@ -88,6 +88,10 @@ pub fn run(mut args: Args) -> anyhow::Result<Outcome> {
     if let Some(file) = page_file {
         file.finish(&page::render(&report))?;
     }
-    print(if args.json { serde_json::to_string(&report)? } else { table::render(&report)? })?;
+    if args.json {
+        print_json(&report)?;
+    } else {
+        print(table::render(&report)?)?;
+    }
     Ok(Outcome::Fine)
 }

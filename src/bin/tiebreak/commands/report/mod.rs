@@ -22,7 +22,7 @@ use crate::{
         source::{Opened, Selection, SourceFlags, as_source},
     },
     html::PageFile,
-    ui::terminal::print,
+    ui::{json::print_json, terminal::print},
 };
 
 /// Show which hashers collide on these ids, against chance, and what to use
@@ -106,7 +106,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Outcome> {
         Opened::Index(_) => next_command::for_index(&report, input, &args.source.id.fields),
         #[cfg(feature = "mongodb")]
         Opened::Collection(_) => {
-            crate::ui::terminal::say(
+            crate::ui::terminal::inform(
                 "a collection pages without a key; this shows how its ids would fare in an \
                  index, where 1 and \"1\" are one id",
             );
@@ -123,10 +123,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Outcome> {
         "no document has the key that --stored names, so there is none to check"
     );
     let printed = if args.json {
-        print(serde_json::to_string(&Json {
-            report: &report,
-            next_command: next_command.as_deref(),
-        })?)
+        print_json(&Json { report: &report, next_command: next_command.as_deref() })
     } else {
         print(table::Table { report: &report, next_command: next_command.as_deref() })
     };
