@@ -30,6 +30,8 @@ pub(crate) struct SortClause {
     pub options: Map<String, Value>,
     /// The value that was put for `missing` in place of `_last` or `_first`.
     pub stand_in: Option<StandIn>,
+    /// Whether the pager put it among the user's clauses.
+    pub is_added: bool,
 }
 
 /// A value for documents that lack a field, at one end of the field's range.
@@ -41,7 +43,7 @@ pub(crate) struct StandIn {
 
 impl SortClause {
     pub fn new(name: impl Into<String>, order: Order) -> Self {
-        Self { name: name.into(), order, options: Map::new(), stand_in: None }
+        Self { name: name.into(), order, options: Map::new(), stand_in: None, is_added: false }
     }
 
     pub fn ascending(name: impl Into<String>) -> Self {
@@ -159,7 +161,7 @@ impl SortClause {
                 return Err(Error::Unsortable { field: name, reason });
             }
         };
-        Ok(Self { name, order, options, stand_in: None })
+        Ok(Self { name, order, options, stand_in: None, is_added: false })
     }
 }
 

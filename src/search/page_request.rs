@@ -170,8 +170,8 @@ impl<'a> PageRequest<'a> {
 
     /// A hit's values for the clauses that the user wrote.
     fn users_values(&self, tokens: &[&str]) -> Result<Box<RawValue>> {
-        let clauses = self.plan.search.sort.iter().zip(&self.plan.sort);
-        let values = clauses.zip(tokens).map(|((written, sent), &token)| {
+        let sent = self.plan.sort.iter().zip(tokens).filter(|(clause, _)| !clause.is_added);
+        let values = self.plan.search.sort.iter().zip(sent).map(|(written, (sent, &token))| {
             if written.name == sent.name { token.to_owned() } else { text_of_script_value(token) }
         });
         join_tokens(&values.collect::<Vec<_>>())

@@ -13,7 +13,7 @@ use super::{
     object::JsonObject,
     reply::SearchReply,
     shortcuts,
-    sort_options::SortOptions,
+    sort_options::{SortOptions, before_nested_script},
     transport::{Failure, Retry, Transport, parse_json},
 };
 use crate::paging::{Binding, Error, Result};
@@ -23,7 +23,7 @@ pub(crate) struct Plan {
     pub search: Search,
     pub server: Server,
     pub mapping: Mapping,
-    /// The user's clauses as they are sent, one for one.
+    /// The user's clauses as they are sent.
     pub sort: Vec<SortClause>,
     /// The fields that the user named to end the sort, or else those of the key that are mapped.
     pub tiebreaker: Vec<String>,
@@ -57,7 +57,8 @@ impl Plan {
             mapping,
         };
         for clause in plan.written_sort() {
-            let completed = plan.complete(transport, clause).await?;
+            let completed = plan.complete(transport, clause.clone()).await?;
+            plan.sort.extend(before_nested_script(&clause, &completed));
             plan.sort.push(completed);
         }
         for field in plan.tiebreaker.clone() {

@@ -8,7 +8,7 @@ use super::{
     mapping::{Mapping, WHOLE_NUMBERS},
 };
 use crate::{
-    paging::{Error, Result},
+    paging::{Error, Order, Result},
     text::quoted,
 };
 
@@ -44,8 +44,8 @@ impl SortOptions<'_> {
             return Ok(clause);
         }
         let common = self.common_type(&clause.name)?;
-        if common == "wildcard" && self.server.is_at_least(Product::OpenSearch, 3, 0) {
-            // These servers sort on a wildcard field, but refuse `search_after` on it.
+        if common == "wildcard" && self.server.product() == Product::OpenSearch {
+            // It sorts on a wildcard field, but refuses `search_after` or `unmapped_type` with it.
             return Ok(by_script(&clause));
         }
         if !self.is_one_index {
@@ -107,6 +107,24 @@ impl SortOptions<'_> {
             }
         }
     }
+}
+
+/// A string script in a `nested` object puts documents without such objects last in either order,
+/// so its order cannot be reversed. This clause goes before it, and sets those documents apart.
+pub(super) fn before_nested_script(written: &SortClause, sent: &SortClause) -> Option<SortClause> {
+    let nested = sent.options.get("nested").filter(|_| sent.name == "_script")?;
+    if !sent.option("type")?.eq_ignore_ascii_case("string") {
+        return None;
+    }
+    // A number script gives those documents the highest value.
+    let is_first = written.option("missing") == Some("_first");
+    let mut clause =
+        SortClause::new("_script", if is_first { Order::Descending } else { Order::Ascending });
+    clause.set_default("type", "number");
+    clause.set_default("script", "0");
+    clause.set_default("nested", nested.clone());
+    clause.is_added = true;
+    Some(clause)
 }
 
 /// Replaces `_last` or `_first` with the one of these values that sorts in the same place.

@@ -57,6 +57,7 @@ fn unusual_bodies() -> Vec<Value> {
         json!({"_geo_distance": {"places": ["4,3", "9,1"], "mode": "avg", "distance_type": "plane"}}),
         json!({"_script": {"type": "number", "order": "desc", "script": "doc['n'].value % 9 / 7.0"}}),
         json!({"_script": {"type": "string", "script": {"source": "doc['kind'].value + params.a", "params": {"a": "é"}}}}),
+        json!({"_script": {"type": "string", "script": "'p' + doc['offers.price'].value", "nested": new_offers}}),
         json!({"scores": {"mode": "avg"}}),
         json!({"scores": {"mode": "sum", "order": "desc"}}),
         json!({"scores": {"mode": "median", "missing": 20}}),

@@ -52,10 +52,10 @@ fn plain_walk(site: &Site, body: &Value) -> (u64, bool) {
 
 #[test]
 fn the_loss_is_that_of_the_request_as_written_and_the_fixed_body_loses_nothing() {
-    let keyed = |first: Value| json!({"size": 250, "_source": false, "sort": [first, "tiebreak", "tiebreak2"]});
+    let keyed = |first: Value| json!({"size": 400, "_source": false, "sort": [first, "tiebreak", "tiebreak2"]});
     let mut without_totals = keyed(json!({"seen": "desc"}));
     without_totals["track_total_hits"] = false.into();
-    let unkeyed = json!({"size": 250, "_source": false, "sort": ["price"]});
+    let unkeyed = json!({"size": 400, "_source": false, "sort": ["price"]});
     let bodies = [
         keyed(json!("price")),
         unkeyed,
@@ -75,7 +75,9 @@ fn the_loss_is_that_of_the_request_as_written_and_the_fixed_body_loses_nothing()
                 (&found["lost"], found["replay"]["error"].is_string()),
                 (&json!(COUNT - seen), failed)
             );
-            assert_eq!(found["safe"], seen == COUNT && !failed);
+            let is_lucky = found["replay"]["lost_from_other_starts"] != 0;
+            assert_eq!(found["safe"], seen == COUNT && !failed && !is_lucky);
+            assert!(body["sort"][0] != "price" || found["fixed_body"]["min_score"] == 0);
             assert_eq!(found["stamped"], COUNT);
             if found["safe"] == false {
                 unsafe_bodies += 1;
@@ -87,7 +89,7 @@ fn the_loss_is_that_of_the_request_as_written_and_the_fixed_body_loses_nothing()
         }
         assert!(unsafe_bodies >= 3, "the server's faults are gone, so this tests little");
 
-        let flags = ["--sort", "price,tiebreak,tiebreak2", "--size", "250", "--time-limit", "0"];
+        let flags = ["--sort", "price,tiebreak,tiebreak2", "--size", "100", "--time-limit", "0"];
         let sampled = audit(&site.url(), &flags);
         assert_eq!(
             (&sampled["safe"], &sampled["replay"]["is_whole_walk"]),
@@ -115,7 +117,7 @@ fn the_loss_is_that_of_the_request_as_written_and_the_fixed_body_loses_nothing()
             "--sort",
             "price",
             "--size",
-            "250",
+            "400",
             "--time-limit",
             "600",
             "--json",

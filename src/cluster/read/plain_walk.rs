@@ -83,7 +83,7 @@ impl<'a> PlainWalk<'a> {
 
     /// Leaves what a method adds to the user's sort out of [`Seen::values`].
     pub fn comparing_users_sort(mut self) -> Self {
-        self.compared = self.source.plan.sort.len();
+        self.compared = self.source.plan.search.sort.len();
         self
     }
 

@@ -199,7 +199,10 @@ fn as_the_server_sorts(source: &IndexSource, auditor: &Auditor<'_>) -> Result<In
 /// `ties` has the loss that ties alone explain.
 fn cause_of(ties: &Audit, replay: &Replay) -> Option<Cause> {
     let explained = if replay.is_whole_walk { ties.lost } else { 0 };
-    let by_server = replay.lost != explained || replay.repeated > 0 || replay.error.is_some();
+    let by_server = replay.lost != explained
+        || replay.lost_from_other_starts > 0
+        || replay.repeated > 0
+        || replay.error.is_some();
     match (ties.tie_groups > 0, by_server) {
         (true, true) => Some(Cause::TiesAndServer),
         (true, false) => Some(Cause::Ties),

@@ -26,6 +26,9 @@ use crate::{
 /// The most pages in a sample.
 const SAMPLE_PAGES: usize = 1000;
 
+/// The pages from other starts that are tried for a sort whose shortcuts are in doubt.
+const OTHER_STARTS: usize = 100;
+
 /// A sample has this many pages even when the time is up.
 const FEWEST_SAMPLE_PAGES: usize = 32;
 
@@ -47,6 +50,9 @@ pub struct Replay {
     pub lost: u64,
     /// The hits that had come before.
     pub repeated: u64,
+    /// The documents that the server skipped on pages that started elsewhere than the walk's did.
+    /// They are lost as soon as a write moves the edges of the pages.
+    pub lost_from_other_starts: u64,
     /// The error that ended the replay.
     pub error: Option<String>,
     /// Whether that error is that no reply came.
@@ -63,7 +69,10 @@ pub struct Replay {
 impl Replay {
     /// Whether the replay lost, repeated or failed.
     pub fn has_faults(&self) -> bool {
-        self.lost > 0 || self.repeated > 0 || self.error.is_some()
+        self.lost > 0
+            || self.lost_from_other_starts > 0
+            || self.repeated > 0
+            || self.error.is_some()
     }
 }
 
@@ -89,6 +98,20 @@ struct Measurements {
 
 impl Replayer<'_> {
     pub fn replay(&self, request: &PlainRequest) -> Result<Replay> {
+        let mut replay = self.replay_as_paged(request)?;
+        // Some shortcuts lose documents only when a page ends on certain values.
+        if replay.covered == self.documents
+            && replay.error.is_none()
+            && request.risks_shortcuts(&self.source.plan)
+        {
+            let others = self.sample(request, OTHER_STARTS, None)?;
+            replay.lost_from_other_starts = others.lost;
+            (replay.error, replay.never_answered) = (others.error, others.never_answered);
+        }
+        Ok(replay)
+    }
+
+    fn replay_as_paged(&self, request: &PlainRequest) -> Result<Replay> {
         let started = Instant::now();
         // A query on the clock changes its matches even in a point in time.
         let is_frozen = self.snapshot.is_some() && !self.source.plan.search.reads_clock();

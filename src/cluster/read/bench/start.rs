@@ -60,7 +60,8 @@ pub(super) fn start<'a>(
     let script = (method == Method::Script).then(SortClause::identity);
     let mut request =
         request.ending_with(fields.into_iter().map(SortClause::ascending).chain(script));
-    let tiebreaker = request.sort[plan.sort.len()..].iter().map(|each| each.name.clone()).collect();
+    let tiebreaker =
+        request.sort[plan.search.sort.len()..].iter().map(|each| each.name.clone()).collect();
 
     let opening = Instant::now();
     let paging = match method {

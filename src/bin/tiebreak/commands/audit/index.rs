@@ -9,6 +9,10 @@ use super::ties::{self, shown};
 
 pub fn describe(found: &IndexAudit) -> String {
     let mut text = verdict(found) + &coverage(&found.replay, found.audit.documents);
+    if found.replay.lost_from_other_starts > 0 {
+        let lost = counted(found.replay.lost_from_other_starts, "document");
+        text += &format!("on pages that started elsewhere, the server skipped {lost}\n");
+    }
     if let Some(failure) = &found.replay.shard_failure {
         text += &format!("some shards failed, which most clients pass over: {}\n", shown(failure));
     }
@@ -41,7 +45,7 @@ fn verdict(IndexAudit { audit, replay, sort, .. }: &IndexAudit) -> String {
             format!("a page fails with {}", shown(error))
         };
         let lost = match audit.lost {
-            lost if replay.is_whole_walk => {
+            lost @ 1.. if replay.is_whole_walk => {
                 format!(", so {} of {documents} never come", grouped(lost))
             }
             _ => String::new(),
