@@ -130,6 +130,8 @@ pub struct Fetch<'a> {
     pub size: usize,
     /// Whether the hits need their documents, or only ids and positions.
     pub documents: bool,
+    /// Whether hits without documents need their ids. If not, a source may leave those empty.
+    pub ids: bool,
     /// Whether the hits are shown as a page. It then gets any aggregations, and its reader may
     /// never ask for another.
     pub is_page: bool,
@@ -138,12 +140,17 @@ pub struct Fetch<'a> {
 impl<'a> Fetch<'a> {
     /// Asks for `size` whole hits.
     pub fn new(cursor: &'a Cursor, size: usize) -> Self {
-        Self { cursor, size, documents: true, is_page: false }
+        Self { cursor, size, documents: true, ids: true, is_page: false }
     }
 
     /// Asks for the ids and positions of `size` hits.
     pub fn ids(cursor: &'a Cursor, size: usize) -> Self {
         Self { documents: false, ..Self::new(cursor, size) }
+    }
+
+    /// Asks for the positions of `size` hits, which a server gives without reading any document.
+    pub fn positions(cursor: &'a Cursor, size: usize) -> Self {
+        Self { ids: false, ..Self::ids(cursor, size) }
     }
 
     /// Asks for a page of `size` hits.

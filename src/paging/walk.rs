@@ -4,6 +4,11 @@ use super::{
     Batch, Cursor, Direction, Error, Fetch, Hit, Page, Position, Result, Revision, Source,
 };
 
+/// Makes the fetch that asks for as much of each hit as is needed.
+type FetchKind = fn(&Cursor, usize) -> Fetch<'_>;
+
+const POSITIONS: FetchKind = |cursor, size| Fetch::positions(cursor, size);
+
 /// Every document of a source, a batch at a time. Dropping it frees what it holds on a server.
 ///
 /// A walk from one end to the other compares what it returned with the source's own count, and
@@ -31,7 +36,7 @@ pub struct Walk<S: Source> {
     is_finished: bool,
     returned: u64,
     size: usize,
-    documents: bool,
+    fetch: FetchKind,
     frees_context: bool,
     is_checked: bool,
     /// The source's revision before the first batch of a checked walk.
@@ -66,7 +71,7 @@ impl<S: Source> Walk<S> {
             cursor,
             is_finished: false,
             returned: 0,
-            documents: true,
+            fetch: |cursor, size| Fetch::new(cursor, size),
             is_checked: false,
             first_revision: None,
         }
@@ -81,7 +86,14 @@ impl<S: Source> Walk<S> {
     /// Takes ids and positions only, which is faster.
     #[must_use]
     pub fn without_documents(mut self) -> Self {
-        self.documents = false;
+        self.fetch = |cursor, size| Fetch::ids(cursor, size);
+        self
+    }
+
+    /// Takes positions only, which is faster still.
+    #[cfg(feature = "cluster")]
+    pub(crate) fn positions_only(mut self) -> Self {
+        self.fetch = POSITIONS;
         self
     }
 
@@ -113,7 +125,7 @@ impl<S: Source> Walk<S> {
     pub(super) fn pass(&mut self, most: u64, mut each: impl FnMut(u64, &Position)) -> Result<u64> {
         let mut passed = 0;
         while passed < most && !self.is_finished {
-            for hit in self.advance((most - passed).min(self.size as u64) as usize, false)? {
+            for hit in self.advance((most - passed).min(self.size as u64) as usize, POSITIONS)? {
                 passed += 1;
                 each(passed, &hit.position);
             }
@@ -152,11 +164,11 @@ impl<S: Source> Walk<S> {
         Ok(page)
     }
 
-    fn advance(&mut self, size: usize, documents: bool) -> Result<Vec<Hit>> {
+    fn advance(&mut self, size: usize, fetch: FetchKind) -> Result<Vec<Hit>> {
         if self.is_checked && self.first_revision.is_none() {
             self.first_revision = Some(self.revision()?);
         }
-        let fetch = Fetch { documents, ..Fetch::new(&self.cursor, size) };
+        let fetch = fetch(&self.cursor, size);
         let Batch { hits, has_more, context, .. } = self.source.fetch(fetch)?;
         self.cursor.context = context;
         let returned = self.returned + hits.len() as u64;
@@ -198,7 +210,7 @@ impl<S: Source> Iterator for Walk<S> {
     type Item = Result<Vec<Hit>>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        (!self.is_finished).then(|| self.advance(self.size, self.documents))
+        (!self.is_finished).then(|| self.advance(self.size, self.fetch))
     }
 }
 

@@ -158,7 +158,7 @@ impl Plan {
         let mut request =
             PageRequest::new(self, context, cursor.direction, cursor.position.as_ref())?;
         request.size = fetch.size + 1;
-        request.documents = fetch.documents;
+        (request.documents, request.ids) = (fetch.documents, fetch.ids);
         request.aggregations = fetch.is_page;
         Ok(request)
     }

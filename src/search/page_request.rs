@@ -30,6 +30,7 @@ pub(super) struct PageRequest<'a> {
     pub after: Option<Vec<String>>,
     pub size: usize,
     pub documents: bool,
+    pub ids: bool,
     pub aggregations: bool,
     pub has_script: bool,
     /// Sends requests outside a point in time to the same copy of each shard.
@@ -65,6 +66,7 @@ impl<'a> PageRequest<'a> {
             after,
             size,
             documents,
+            ids: true,
             aggregations,
             has_script,
             preference,
@@ -119,6 +121,10 @@ impl<'a> PageRequest<'a> {
         let mut body = self.plan.hits_body(self.documents);
         body.set("sort", clause::to_json(&sort.collect::<Vec<_>>()));
         body.set("size", self.size);
+        // The script's rare ties are reported by id.
+        if !self.documents && !self.ids && !self.has_script {
+            body.set("stored_fields", "_none_");
+        }
         if self.plan.allows_shortcuts(self.context.ending) {
             body.set("track_total_hits", false);
         } else {
@@ -149,6 +155,9 @@ impl<'a> PageRequest<'a> {
 
     fn read_hit(&self, hit: &ReplyHit<'_>) -> Result<Hit> {
         let tokens = hit.sort_values()?;
+        if hit.id.is_empty() && (self.ids || self.documents) {
+            return Err(Error::BadReply("a hit has no id".into()));
+        }
         if tokens.len() != self.width() {
             return Err(Error::BadReply("its sort values are not those of the request".into()));
         }

@@ -4,7 +4,7 @@ use std::{borrow::Cow, fmt};
 
 use serde::{
     Deserialize, Deserializer,
-    de::{self, MapAccess, Visitor},
+    de::{MapAccess, Visitor},
 };
 use serde_json::{Value, value::RawValue};
 
@@ -47,6 +47,7 @@ struct Total {
 #[derive(Default)]
 pub(crate) struct ReplyHit<'a> {
     pub index: Cow<'a, str>,
+    /// Empty if the request asked for no stored field.
     pub id: Cow<'a, str>,
     pub routing: Option<String>,
     /// As it is stored, unless the request had a `filter_path`, which rewrites it.
@@ -197,11 +198,10 @@ impl<'de: 'a, 'a> Visitor<'de> for ReplyHit<'a> {
         #[derive(Deserialize)]
         struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 
-        let mut has_id = false;
         while let Some(Text(name)) = map.next_key()? {
             match &*name {
                 "_index" => self.index = map.next_value::<Text<'_>>()?.0,
-                "_id" => (self.id, has_id) = (map.next_value::<Text<'_>>()?.0, true),
+                "_id" => self.id = map.next_value::<Text<'_>>()?.0,
                 "_routing" => self.routing = map.next_value()?,
                 "_source" => self.source = map.next_value()?,
                 "sort" => self.sort = map.next_value()?,
@@ -212,7 +212,7 @@ impl<'de: 'a, 'a> Visitor<'de> for ReplyHit<'a> {
                 }
             }
         }
-        if has_id { Ok(self) } else { Err(de::Error::missing_field("_id")) }
+        Ok(self)
     }
 }
 

@@ -43,8 +43,9 @@ impl Plan {
         if context.point_in_time().is_none() {
             return self.fetch_in(transport, fetch, context).await;
         }
-        let mut batch =
-            self.fetch_own_documents(transport, Fetch { is_page: false, ..fetch }, context).await?;
+        let mut batch = self
+            .fetch_own_documents(transport, Fetch { is_page: false, ids: true, ..fetch }, context)
+            .await?;
         // An aggregation can look beyond the query, so it runs on the source's own name.
         if let Some(aggregations) = self.search.aggregations().filter(|_| fetch.is_page) {
             let body = self.hits_body(false).with("size", 0).with("aggs", aggregations);

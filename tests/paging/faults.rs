@@ -230,7 +230,7 @@ fn a_lost_reply_costs_a_scroll_the_export_and_the_other_strategies_nothing() {
 fn a_walk_that_comes_up_short_or_fails_never_looks_finished() {
     for has_keys in [true, false] {
         each_server(|site| {
-            fill(site, 2, 30, has_keys);
+            fill(site, 1, 30, has_keys);
             let proxy = on_hits(site, |number, forward| match number {
                 1 => Answer::Reply(400, json!({"error": "refused"}).to_string()),
                 3 => edited(forward(), |reply| reply["hits"]["hits"] = json!([])),

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{
-    replay::{Replay, Replayer},
+    replay::{PROBE_PAGES, Replay, Replayer},
     ties,
 };
 use crate::{
@@ -22,9 +22,6 @@ use crate::{
 
 /// The identity script reads stored ids, which on a larger index could strain the cluster.
 const MOST_DOCUMENTS_FOR_SCRIPT: u64 = 1_000_000;
-
-/// A few pages show most faults, and spare a failing change its whole replay.
-const TRIAL_PAGES: usize = 40;
 
 /// What is left of the ties when the sort ends with fields that were named as unique.
 #[derive(Clone, Debug, Serialize)]
@@ -92,8 +89,9 @@ impl Fixer<'_> {
             }
             tried.push(text);
             let mut replay = Replay::default();
-            if self.replayer.documents / size > 2 * TRIAL_PAGES as u64 {
-                replay = self.replayer.sample(&request, TRIAL_PAGES, None)?;
+            // A probe shows most faults, and spares a failing change a long replay.
+            if self.replayer.documents / size > PROBE_PAGES as u64 {
+                replay = self.replayer.probe(&request)?;
             }
             if !replay.has_faults() {
                 replay = self.replayer.replay(&request)?;

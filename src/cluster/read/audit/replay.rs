@@ -26,8 +26,9 @@ use crate::{
 /// The most pages in a sample.
 const SAMPLE_PAGES: usize = 1000;
 
-/// The pages from other starts that are tried for a sort whose shortcuts are in doubt.
-const OTHER_STARTS: usize = 100;
+/// The pages of a [probe](Replayer::probe), and the most documents on each.
+pub(super) const PROBE_PAGES: usize = 100;
+const PROBE_PAGE_SIZE: usize = 20;
 
 /// A sample has this many pages even when the time is up.
 const FEWEST_SAMPLE_PAGES: usize = 32;
@@ -50,8 +51,8 @@ pub struct Replay {
     pub lost: u64,
     /// The hits that had come before.
     pub repeated: u64,
-    /// The documents that the server skipped on pages that started elsewhere than the walk's did.
-    /// They are lost as soon as a write moves the edges of the pages.
+    /// The documents that the server skipped on a page that started elsewhere than the walk's did.
+    /// Such a loss comes as soon as a write moves the edges of the pages.
     pub lost_from_other_starts: u64,
     /// The error that ended the replay.
     pub error: Option<String>,
@@ -89,6 +90,14 @@ pub(super) struct Replayer<'a> {
 /// Where a page starts: after these sort values, or at the first document.
 type PageStart = Option<Vec<String>>;
 
+/// When a check of single pages ends.
+#[derive(Clone, Copy)]
+enum Until {
+    End,
+    FirstLoss,
+    Deadline(Instant),
+}
+
 /// A replay under way.
 #[derive(Default)]
 struct Measurements {
@@ -104,7 +113,7 @@ impl Replayer<'_> {
             && replay.error.is_none()
             && request.risks_shortcuts(&self.source.plan)
         {
-            let others = self.sample(request, OTHER_STARTS, None)?;
+            let others = self.probe(request)?;
             replay.lost_from_other_starts = others.lost;
             (replay.error, replay.never_answered) = (others.error, others.never_answered);
         }
@@ -112,14 +121,19 @@ impl Replayer<'_> {
     }
 
     fn replay_as_paged(&self, request: &PlainRequest) -> Result<Replay> {
-        let started = Instant::now();
+        let (started, size) = (Instant::now(), self.auditor.size as usize);
         // A query on the clock changes its matches even in a point in time.
         let is_frozen = self.snapshot.is_some() && !self.source.plan.search.reads_clock();
         let revision = if is_frozen { None } else { self.source.revision()? };
         let mut measured = Measurements::default();
         let Some(starts) = self.walk_whole(request, &mut measured)? else {
             let deadline = self.auditor.time_limit.map(|limit| started + limit);
-            return self.sample(request, SAMPLE_PAGES, deadline);
+            return self.sample(
+                request,
+                SAMPLE_PAGES,
+                size,
+                deadline.map_or(Until::End, Until::Deadline),
+            );
         };
         let stood_still = is_frozen
             || revision.as_ref().is_some_and(|first| first.documents == Some(self.documents))
@@ -127,17 +141,24 @@ impl Replayer<'_> {
         if stood_still || measured.replay.error.is_some() {
             return Ok(measured.finish());
         }
-        let mut replay = self.check_pages(request, starts, None)?;
+        let mut replay = self.check_pages(request, starts, size, Until::End)?;
         replay.covered = self.documents;
         Ok(replay)
     }
 
+    /// Looks for a fault on short pages from all over the order, and stops at the first.
+    pub fn probe(&self, request: &PlainRequest) -> Result<Replay> {
+        let size = PROBE_PAGE_SIZE.min(self.auditor.size as usize);
+        self.sample(request, PROBE_PAGES, size, Until::FirstLoss)
+    }
+
     /// Checks about `pages` pages that start at random documents, and so span the whole order.
-    pub fn sample(
+    fn sample(
         &self,
         request: &PlainRequest,
         pages: usize,
-        deadline: Option<Instant>,
+        size: usize,
+        until: Until,
     ) -> Result<Replay> {
         let pages = pages.min(self.source.window() / 2);
         let share = (pages as f64 / self.documents.max(1) as f64).min(1.0);
@@ -154,7 +175,12 @@ impl Replayer<'_> {
         // In this order, however few are reached are spread evenly.
         let mut numbered: Vec<_> = starts.into_iter().enumerate().collect();
         numbered.sort_by_key(|(number, _)| number.reverse_bits());
-        self.check_pages(request, numbered.into_iter().map(|(_, start)| start).collect(), deadline)
+        self.check_pages(
+            request,
+            numbered.into_iter().map(|(_, start)| start).collect(),
+            size,
+            until,
+        )
     }
 
     fn walk(&self, request: &PlainRequest, size: usize) -> PlainWalk<'_> {
@@ -212,17 +238,22 @@ impl Replayer<'_> {
         &self,
         request: &PlainRequest,
         starts: Vec<PageStart>,
-        deadline: Option<Instant>,
+        size: usize,
+        until: Until,
     ) -> Result<Replay> {
-        let size = self.auditor.size as usize;
         let mut written = self.walk(request, size).accepting_failed_shards();
         let mut reference = self.walk(&request.reference(&self.source.plan), size);
         let mut measured = Measurements::default();
         let (mut covered, mut lost) = (HashSet::default(), HashSet::default());
         for (number, start) in starts.into_iter().enumerate() {
-            if number >= FEWEST_SAMPLE_PAGES
-                && deadline.is_some_and(|deadline| Instant::now() > deadline)
-            {
+            let is_over = match until {
+                Until::End => false,
+                Until::FirstLoss => !lost.is_empty(),
+                Until::Deadline(deadline) => {
+                    number >= FEWEST_SAMPLE_PAGES && Instant::now() > deadline
+                }
+            };
+            if is_over {
                 break;
             }
             let mut page_of = |walk: &mut PlainWalk<'_>| {

@@ -58,7 +58,7 @@ impl TieGroups for Walked<'_> {
     fn list(&mut self, tally: &mut Tally<'_>) -> Result<()> {
         let width = self.source.plan.sort.len();
         let (mut group, mut documents) = (String::new(), 0);
-        for hits in Walk::at(self.source, self.start.clone()).checked().without_documents() {
+        for hits in Walk::at(self.source, self.start.clone()).checked().positions_only() {
             let hits = hits?;
             for hit in &hits {
                 let tokens = sort_tokens(&hit.position.0).unwrap_or_default();

@@ -11,7 +11,7 @@ pub fn describe(found: &IndexAudit) -> String {
     let mut text = verdict(found) + &coverage(&found.replay, found.audit.documents);
     if found.replay.lost_from_other_starts > 0 {
         let lost = counted(found.replay.lost_from_other_starts, "document");
-        text += &format!("on pages that started elsewhere, the server skipped {lost}\n");
+        text += &format!("on a page that started elsewhere, the server skipped {lost}\n");
     }
     if let Some(failure) = &found.replay.shard_failure {
         text += &format!("some shards failed, which most clients pass over: {}\n", shown(failure));
