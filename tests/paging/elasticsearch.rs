@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use tiebreak::cluster::IndexSource;
 
 use crate::{
+    audit::{audit, seen_by_plain_walk},
     support::{Answer, Call, Proxy, Site, each_server, tiebreak},
     walking::{
         assert_each_once, both_ways, client, edited, exported_numbers, fill, numbers,
@@ -37,6 +38,15 @@ fn posing_as(version: &'static str, site: &Site) -> Proxy {
         } else if let Some(id) = body.pointer_mut("/pit/id") {
             *id = real(id);
             let renewed = format!("{}#{}", id.as_str().unwrap(), replies.fetch_add(1, Relaxed));
+            // It ends a sort with `_shard_doc`, unless `search_after` has no value for that.
+            let after = body["search_after"].as_array().map(Vec::len);
+            if let Some(sort) = body["sort"].as_array_mut().filter(|_| version != "7.10.2")
+                && !sort.last().unwrap().to_string().contains("_shard_doc")
+                && after.is_none_or(|values| values > sort.len())
+            {
+                sort.push(json!({"_shard_doc": "asc"}));
+            }
+            body.as_object_mut().unwrap().retain(|_, value| !value.is_null());
             edited(send(call.path.clone(), body.to_string().into()), |reply| {
                 reply["pit_id"] = renewed.into()
             })
@@ -70,5 +80,21 @@ fn each_version_gets_the_requests_that_it_knows() {
             assert_each_once(exported_numbers(&run.stdout), 60);
             assert_eq!(open_contexts(site), 0);
         }
+    });
+}
+
+#[test]
+fn the_tiebreaker_of_a_point_in_time_hides_no_loss_from_an_audit() {
+    each_server(|site| {
+        if !site.get("/")["version"]["number"].as_str().unwrap().starts_with('3') {
+            return;
+        }
+        fill(site, 3, 60, true);
+        let url = posing_as("8.15.0", site).to(&site.name);
+        let found = audit(&url, &["--body", r#"{"sort":"g","size":7}"#]);
+        assert_eq!(found["lost"], 60 - seen_by_plain_walk(site, &json!(["g"]), 7));
+        assert_eq!(found["cause"], "ties");
+        let in_own = audit(&url, &["--body", r#"{"sort":"g","size":7,"pit":{"id":"theirs"}}"#]);
+        assert_eq!((&in_own["safe"], &in_own["lost"]), (&json!(true), &json!(0)));
     });
 }

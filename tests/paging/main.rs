@@ -7,6 +7,7 @@ mod bodies;
 mod cities;
 mod conformance;
 mod cursors;
+mod dialect;
 mod elasticsearch;
 mod export;
 mod faults;
