@@ -164,7 +164,7 @@ impl Enricher {
             &mut edits,
         )?;
         let mut stamped = Vec::with_capacity(document.len() + USUAL_KEY_BYTES);
-        self.splicer.apply(document, &edits, &[key], &mut stamped);
+        self.splicer.apply(document, &edits, &[key], &[], &mut stamped);
         Ok((stamped, key))
     }
 }

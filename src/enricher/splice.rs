@@ -25,6 +25,8 @@ enum Replacement {
     Nothing,
     /// The value of one field.
     Value(usize),
+    /// One of the texts that come with the edits.
+    Text(usize),
     Members {
         fields: [bool; 2],
         is_object_empty: bool,
@@ -42,6 +44,16 @@ enum Replacement {
 impl Edit {
     pub fn remove(range: Range<usize>) -> Self {
         Self { range, key: 0, replacement: Replacement::Nothing }
+    }
+
+    /// Puts `text` in the place of `range`, and keeps it in `texts` until then.
+    pub fn replace(range: Range<usize>, text: Vec<u8>, texts: &mut Vec<Vec<u8>>) -> Self {
+        texts.push(text);
+        Self { range, key: 0, replacement: Replacement::Text(texts.len() - 1) }
+    }
+
+    pub fn start(&self) -> usize {
+        self.range.start
     }
 }
 
@@ -115,7 +127,14 @@ impl Splicer {
     }
 
     /// Appends `text` to `output`, with the edits made.
-    pub fn apply(&self, text: &[u8], edits: &[Edit], keys: &[Key], output: &mut Vec<u8>) {
+    pub fn apply(
+        &self,
+        text: &[u8],
+        edits: &[Edit],
+        keys: &[Key],
+        texts: &[Vec<u8>],
+        output: &mut Vec<u8>,
+    ) {
         let mut copied = 0;
         for Edit { range, key, replacement } in edits {
             output.extend_from_slice(&text[copied..range.start]);
@@ -126,6 +145,7 @@ impl Splicer {
             let value = |field: usize| keys[*key].values()[field];
             match *replacement {
                 Replacement::Nothing => {}
+                Replacement::Text(text) => output.extend_from_slice(&texts[text]),
                 Replacement::Value(field) => push_integer(output, value(field)),
                 Replacement::Members { fields, is_object_empty } => {
                     for field in added(fields) {

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     Key,
     analyser::{Check, Checker, IdBatch, Uniqueness},
-    input::{Input, InputInfo, Inputs, Record, RecordError, Row, Sink, Worker},
+    input::{Document, Input, InputInfo, Inputs, Record, RecordError, Row, Sink, Worker},
 };
 
 /// What a run stamped. The records read are those written plus those rejected.
@@ -95,8 +95,31 @@ struct StampedChunk {
     ids: IdBatch,
     keys: Vec<Key>,
     edits: Vec<Edit>,
+    /// What the edits for made ids insert.
+    id_texts: Vec<Vec<u8>>,
     text: Vec<u8>,
     without_document: u64,
+}
+
+impl StampedChunk {
+    /// Adds an edit to the record's own, which start at `first_edit`, unless it has an `_id`.
+    #[cold]
+    fn store_made_id(
+        &mut self,
+        first_edit: usize,
+        chunk: &[u8],
+        span: Range<usize>,
+        record: &Record<'_>,
+        id: &str,
+    ) -> Result<(), RecordError> {
+        let document = Document::new(chunk, span.clone(), record);
+        if let Some((range, text)) = document.edit_for_made_id(span, id)? {
+            let before =
+                self.edits[first_edit..].partition_point(|edit| edit.start() < range.start);
+            self.edits.insert(first_edit + before, Edit::replace(range, text, &mut self.id_texts));
+        }
+        Ok(())
+    }
 }
 
 impl Worker for Stamper<'_> {
@@ -108,7 +131,7 @@ impl Worker for Stamper<'_> {
         &self,
         batch: &mut StampedChunk,
         chunk: &[u8],
-        _: Range<usize>,
+        span: Range<usize>,
         record: &Record<'_>,
     ) -> Result<(), RecordError> {
         let Some(id) = record.id else {
@@ -119,6 +142,10 @@ impl Worker for Stamper<'_> {
         let planned =
             self.0.splicer.plan(chunk, &record.body, id, batch.ids.len(), &mut batch.edits);
         planned.inspect_err(|_| batch.edits.truncate(earlier_edits))?;
+        if record.input.id_name.is_some() {
+            let added = batch.store_made_id(earlier_edits, chunk, span, record, id);
+            added.inspect_err(|_| batch.edits.truncate(earlier_edits))?;
+        }
         batch.ids.push_id(id, record.line, record.document_tag);
         Ok(())
     }
@@ -130,20 +157,25 @@ impl Worker for Stamper<'_> {
     fn empty_row(
         &self,
         batch: &mut StampedChunk,
-        _: &[u8],
+        input: &InputInfo,
         row: &Row<'_>,
         key_columns: [Option<usize>; 2],
     ) {
+        if input.lacks_id_column() {
+            let end = row.text_end()..row.text_end();
+            batch.edits.push(Edit::replace(end, vec![row.delimiter], &mut batch.id_texts));
+        }
         batch.edits.push(Splicer::plan_empty_row(row, key_columns));
     }
 
     fn finish(&self, batch: &mut StampedChunk, chunk: &[u8]) {
-        let StampedChunk { ids, keys, edits, text, .. } = batch;
+        let StampedChunk { ids, keys, edits, id_texts, text, .. } = batch;
         let scheme = self.0.scheme();
         ids.hash(&**scheme.hasher(), |hashes| {
             keys.extend(hashes.iter().map(|&hash| scheme.key_of_hash(hash)));
         });
-        self.0.splicer.apply(chunk, edits, keys, text);
+        self.0.splicer.apply(chunk, edits, keys, id_texts, text);
+        id_texts.clear();
         keys.clear();
         edits.clear();
     }

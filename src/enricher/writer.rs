@@ -79,10 +79,13 @@ impl<W: Write> OutputWriter<W> {
 
         let mut start = input.preamble.clone();
         if let Some(header) = header {
-            start.splice(
-                header.text_end..header.text_end,
-                splicer.new_column_names(header.delimiter, header.key_columns),
-            );
+            let mut names = Vec::new();
+            if input.lacks_id_column() {
+                names.push(header.delimiter);
+                names.extend(if header.delimiter == b'_' { &b"\"_id\""[..] } else { b"_id" });
+            }
+            names.extend(splicer.new_column_names(header.delimiter, header.key_columns));
+            start.splice(header.text_end..header.text_end, names);
         }
         if input.storage.has_byte_order_mark {
             self.write("\u{feff}".as_bytes())?;

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::{
     chunk::Chunk,
+    document::Document,
     error::{InputError, InputErrorKind, RecordError},
     info::{InputInfo, JsonLayout},
     job::{Totals, Worker},
@@ -23,6 +24,8 @@ pub(super) struct ChunkJob<Batch> {
     pub chunk: Chunk,
     pub batch: Batch,
     pub records_end: usize,
+    /// How many records the earlier chunks have, where made ids need that.
+    pub records_before: u64,
     accepted: u64,
     /// Each with the number of good records before it in the chunk.
     bad: Vec<(u64, BadRecord)>,
@@ -47,7 +50,9 @@ impl<Batch> ChunkJob<Batch> {
             bad,
             padded_id,
             sets_aside: settings.sets_aside,
-            is_annotated: input.storage.encoding.is_annotated(),
+            input,
+            changes_ids: input.storage.encoding.is_annotated() || input.id_name.is_some(),
+            records_before: self.records_before,
             accepted: 0,
             stopped_at: None,
         };
@@ -107,8 +112,10 @@ struct ToWorker<'a, W: Worker> {
     bad: &'a mut Vec<(u64, BadRecord)>,
     padded_id: &'a mut Option<(u64, String)>,
     sets_aside: bool,
-    /// Whether ids may hold the [annotations](super::encoding) of a decoder.
-    is_annotated: bool,
+    input: &'a InputInfo,
+    /// Whether ids are made, or may hold the [annotations](super::encoding) of a decoder.
+    changes_ids: bool,
+    records_before: u64,
     accepted: u64,
     stopped_at: Option<usize>,
 }
@@ -116,8 +123,19 @@ struct ToWorker<'a, W: Worker> {
 impl<W: Worker> ToWorker<'_, W> {
     #[cold]
     #[inline(never)]
-    fn with_plain_id(&mut self, span: Range<usize>, record: Record<'_>) -> Result<(), RecordError> {
-        let id = record.id.map(|id| record.input.plain_identity(id));
+    fn with_changed_id(
+        &mut self,
+        span: Range<usize>,
+        record: Record<'_>,
+    ) -> Result<(), RecordError> {
+        let id = match &self.input.id_name {
+            Some(name) => {
+                let number = self.records_before + self.accepted + self.bad.len() as u64 + 1;
+                let document = Document::new(self.bytes, span.clone(), &record);
+                document.own_or_made_id(name, number)?.map(Into::into)
+            }
+            None => record.id.map(|id| self.input.plain_identity(id)),
+        };
         let record = Record { id: id.as_deref(), ..record };
         self.worker.record(self.batch, self.bytes, span, &record)
     }
@@ -126,8 +144,8 @@ impl<W: Worker> ToWorker<'_, W> {
 impl<W: Worker> Visitor for ToWorker<'_, W> {
     #[inline(always)]
     fn record(&mut self, span: Range<usize>, record: &Record<'_>) -> bool {
-        let taken = if self.is_annotated {
-            self.with_plain_id(span.clone(), *record)
+        let taken = if self.changes_ids {
+            self.with_changed_id(span.clone(), *record)
         } else {
             self.worker.record(self.batch, self.bytes, span.clone(), record)
         };
@@ -157,6 +175,6 @@ impl<W: Worker> Visitor for ToWorker<'_, W> {
     }
 
     fn empty_row(&mut self, row: &Row<'_>, key_columns: [Option<usize>; 2]) {
-        self.worker.empty_row(self.batch, self.bytes, row, key_columns);
+        self.worker.empty_row(self.batch, self.input, row, key_columns);
     }
 }

@@ -4,6 +4,7 @@ use super::{
     chunk_job::ChunkJob,
     info::{ColumnRole, InputInfo, RecordKind},
     job::{Sink, Totals, Worker},
+    made_ids::count_records,
     options::{Event, Inputs, Observer, Settings},
     parse::Parser,
     reader::ChunkReader,
@@ -29,6 +30,7 @@ impl Inputs<'_> {
             sets_aside: rejects.is_some(),
             assumes_lists: W::ASSUMES_LISTS,
             needs_ids: worker.needs_ids() || !scheme.id_fields().is_empty(),
+            makes_ids: false,
         };
         let mut totals = Totals::default();
         for input in inputs {
@@ -73,14 +75,18 @@ pub(super) fn read<W: Worker, S: Sink<W::Batch>>(
     sink.open(info)?;
     let parser = Parser::new(info, settings.scheme.key_fields());
     let (mut counted, mut has_reported_padding) = (Totals::default(), false);
+    let mut records_before = 0;
     let fill = |job: &mut ChunkJob<W::Batch>| {
-        Ok(if !chunks.next_chunk(info, &mut job.chunk)? {
+        let filled = if !chunks.next_chunk(info, &mut job.chunk)? {
             Filled::Nothing
         } else if job.chunk.is_short_read || job.chunk.is_huge() {
             Filled::LoneJob
         } else {
             Filled::Job
-        })
+        };
+        job.records_before = records_before;
+        records_before += count_records(info, job.chunk.bytes());
+        Ok(filled)
     };
     let work = |job: &mut ChunkJob<W::Batch>| job.parse(&parser, info, settings, worker);
     let drain = |job: &mut ChunkJob<W::Batch>| {

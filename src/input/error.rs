@@ -272,6 +272,12 @@ pub enum InputErrorKind {
         /// The first of the columns.
         present: Vec<String>,
     },
+    /// Ids were to be made, but the key is made from this field.
+    #[error("no ids can be made, because the key is made from the field {}", quoted(.0))]
+    HasIdField(String),
+    /// Ids were to be made for text whose lines are no documents.
+    #[error("ids can be made only for JSON, and for a table that is named as one")]
+    NoDocuments,
     /// The rejected records could not be written.
     #[error("cannot set the record aside: {0}")]
     Rejects(io::Error),

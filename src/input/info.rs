@@ -69,6 +69,8 @@ pub(crate) struct InputInfo {
     /// The text before the first record: a table's title and header, or all up to an array's `[`.
     pub preamble: Vec<u8>,
     pub id_fields: Vec<String>,
+    /// The name that ids are made from, for the records that have no `_id`.
+    pub id_name: Option<String>,
 }
 
 impl Header {

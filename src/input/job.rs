@@ -46,7 +46,7 @@ pub(crate) trait Worker: Sync {
     fn empty_row(
         &self,
         _batch: &mut Self::Batch,
-        _chunk: &[u8],
+        _input: &InputInfo,
         _row: &Row<'_>,
         _key_columns: [Option<usize>; 2],
     ) {

@@ -33,6 +33,7 @@ mod reader;
 mod record;
 
 mod document;
+mod made_ids;
 mod parse;
 
 // Running a job over the records.

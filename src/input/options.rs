@@ -18,6 +18,7 @@ use crate::Scheme;
 pub struct Input<'a> {
     pub(super) name: String,
     pub(super) origin: Origin<'a>,
+    pub(super) id_name: Option<String>,
 }
 
 pub(super) enum Origin<'a> {
@@ -29,7 +30,7 @@ impl<'a> Input<'a> {
     /// A file. It is opened when its turn comes.
     pub fn file(path: impl Into<PathBuf>) -> Self {
         let path = path.into();
-        Self { name: path.display().to_string(), origin: Origin::File(path) }
+        Self { name: path.display().to_string(), origin: Origin::File(path), id_name: None }
     }
 
     /// Standard input.
@@ -39,7 +40,25 @@ impl<'a> Input<'a> {
 
     /// Any reader. `name` appears in messages, and its extension is a hint at the format.
     pub fn reader(name: impl Into<String>, reader: impl Read + Send + 'a) -> Self {
-        Self { name: name.into(), origin: Origin::Stream(Box::new(reader)) }
+        Self { name: name.into(), origin: Origin::Stream(Box::new(reader)), id_name: None }
+    }
+
+    /// Gives each record without an `_id` the id `NAME:N`. N is its line or, where records can
+    /// share a line, its number. No two inputs may have the same name.
+    ///
+    /// ```
+    /// use tiebreak::{Enricher, Input};
+    ///
+    /// let log = Input::reader("log", &b"{\"up\":true}\n{\"up\":true}\n"[..]).make_ids("web-1");
+    /// let mut stamped = Vec::new();
+    /// Enricher::default().stamp_inputs(log, &mut stamped, None)?;
+    /// assert!(stamped.starts_with(br#"{"_id":"web-1:1","up":true,"tiebreak":"#));
+    /// # Ok::<(), tiebreak::enricher::StampError>(())
+    /// ```
+    #[must_use]
+    pub fn make_ids(mut self, name: impl Into<String>) -> Self {
+        self.id_name = Some(name.into());
+        self
     }
 }
 
@@ -99,6 +118,7 @@ pub(super) struct Hints {
 }
 
 /// The way in which all the inputs of a run are read.
+#[derive(Clone, Copy)]
 pub(super) struct Settings<'a> {
     pub hints: Hints,
     pub scheme: &'a Scheme,
@@ -109,6 +129,8 @@ pub(super) struct Settings<'a> {
     pub assumes_lists: bool,
     /// Whether a record without an id is a bad one.
     pub needs_ids: bool,
+    /// Whether ids are made for the input at hand.
+    pub makes_ids: bool,
 }
 
 /// Inputs to be read one after another, and the way to read them.

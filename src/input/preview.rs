@@ -46,6 +46,7 @@ impl Inputs<'_> {
             sets_aside: true,
             assumes_lists: W::ASSUMES_LISTS,
             needs_ids: worker.needs_ids(),
+            makes_ids: false,
         };
         // Gives whether the input was read to its end.
         let mut run = |input: Input<'_>, only_tables: bool| -> Result<bool, S::Error> {
@@ -58,11 +59,11 @@ impl Inputs<'_> {
             read(chunks, &info, &settings, worker, sink, Some(&mut |_, _| Ok(())), observer)?;
             Ok(true)
         };
-        for Input { name, origin } in &mut self.inputs {
+        for Input { name, origin, id_name } in &mut self.inputs {
             let unreadable = |error| InputError::new(name, None, decode::cause(error));
             let mut stream: Reader<'_> = match origin {
                 Origin::File(path) if path.is_file() || !path.exists() => {
-                    run(Input::file(&*path), false)?;
+                    run(Input { id_name: id_name.clone(), ..Input::file(&*path) }, false)?;
                     continue;
                 }
                 _ if !copies_tables => continue,
@@ -71,7 +72,9 @@ impl Inputs<'_> {
             };
             let mut copy = SpooledTempFile::new(COPY_IN_MEMORY);
             let copying = CopyingReader { stream: &mut stream, copy: &mut copy };
-            let has_ended = run(Input::reader(name.as_str(), copying), true)?;
+            let copying =
+                Input { id_name: id_name.clone(), ..Input::reader(name.as_str(), copying) };
+            let has_ended = run(copying, true)?;
             copy.rewind().map_err(unreadable)?;
             *origin = Origin::Stream(if has_ended {
                 Box::new(copy)

@@ -36,7 +36,13 @@ impl<'a> ChunkReader<'a> {
         settings: &Settings<'_>,
         observer: &'a Observer<'a>,
     ) -> Result<Option<(Self, InputInfo)>, InputError> {
-        let Input { name, origin } = input;
+        let Input { name, origin, id_name } = input;
+        let makes_ids = id_name.is_some();
+        if let Some(field) = settings.scheme.id_fields().first().filter(|_| makes_ids) {
+            return Err(InputError::new(&name, None, InputErrorKind::HasIdField(field.clone())));
+        }
+        let settings =
+            &Settings { needs_ids: settings.needs_ids && !makes_ids, makes_ids, ..*settings };
         let unreadable = |error| InputError::new(&name, None, decode::cause(error));
         let raw: Reader<'a> = match origin {
             Origin::File(path) => Box::new(File::open(path).map_err(unreadable)?),
@@ -69,6 +75,7 @@ impl<'a> ChunkReader<'a> {
             line_break,
             preamble,
             id_fields: Vec::new(),
+            id_name,
         };
         info.id_fields = match &info.kind {
             RecordKind::Table(header) => {

@@ -261,3 +261,15 @@ fn a_load_asks_for_vectors_in_the_url_of_a_multi_get() {
         assert!(!fetch.text().contains("_source"));
     });
 }
+
+#[test]
+fn made_ids_keep_equal_lines_apart_and_neither_double_nor_overwrite() {
+    each_server(|site| {
+        let (log, flags) = ("{\"up\":true}\n".repeat(3), ["--make-ids", "web"]);
+        load(&site.url(), &log, &flags).ends(0, "3 indexed");
+        load(&site.url(), &(log + "{\"up\":false}\n"), &flags).ends(0, "4 indexed (3 there");
+        load(&site.url(), "{\"up\":null}\n", &flags).ends(1, "used for another input");
+        site.assert_stamped(4);
+        assert_eq!(site.hits()["web:1"]["_source"]["up"], true);
+    });
+}

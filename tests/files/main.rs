@@ -10,6 +10,7 @@ mod forms;
 mod geonames;
 mod html;
 mod limits;
+mod made_ids;
 mod manual;
 mod other_tools;
 mod properties;

@@ -94,6 +94,7 @@ pub(in crate::input) fn detect(
         line_break,
     };
     match (hints.format, extension) {
+        (Some(Format::Ids), _) if settings.makes_ids => return fail(InputErrorKind::NoDocuments),
         (Some(Format::Ids), _) => return Ok(Some(list)),
         (Some(Format::Ndjson | Format::Bulk), _) => {
             return Ok(Some(json_layout::documents(JsonLayout::Lines, 0)));
@@ -114,6 +115,10 @@ pub(in crate::input) fn detect(
     // There is nothing but the text to go by.
     if starts_like_json(first) || sample.iter().any(|line| line.starts_with(b"{\"")) {
         return Ok(json_layout::detect(head, true));
+    }
+    // With no id column to look for, the first line of any log would pass for a header.
+    if settings.makes_ids {
+        return fail(InputErrorKind::NoDocuments);
     }
     let names_an_id = !settings.scheme.id_fields().is_empty();
     match find_header(Format::Csv) {

@@ -15,7 +15,7 @@ use crate::{
     flags::{
         CheckFlags, IdFlags, KeyFlags,
         connection::ConnectionFlags,
-        input::InputFlags,
+        input::{InputFlags, MadeIdFlags},
         write::{BatchFlags, scheme},
     },
     ui::{
@@ -45,6 +45,9 @@ pub struct Args {
 
     #[command(flatten)]
     id: IdFlags,
+
+    #[command(flatten)]
+    made_ids: MadeIdFlags,
 
     /// Give fields their types in the index, such as total:double,day:date:dd/MM/yyyy [default: a
     /// table's columns are typed by their cells]
@@ -123,6 +126,7 @@ fn field_types(text: &str) -> Result<FieldTypes, &'static str> {
 }
 
 pub fn run(mut args: Args) -> anyhow::Result<Outcome> {
+    args.made_ids.apply_to(&mut args.input)?;
     // Not quoted, because it may hold a password.
     let has_url = args.input.paths.iter().any(|path| path.to_string_lossy().contains("://"));
     ensure!(!has_url, "an input is a URL; inputs are files, and the index goes after --to");

@@ -14,7 +14,10 @@ use tiebreak::{
 
 use crate::{
     Outcome, files,
-    flags::{CheckFlags, IdFlags, KeyFlags, input::InputFlags},
+    flags::{
+        CheckFlags, IdFlags, KeyFlags,
+        input::{InputFlags, MadeIdFlags},
+    },
     ui::{findings, json::print_json, terminal},
 };
 
@@ -30,6 +33,9 @@ use crate::{
 pub struct Args {
     #[command(flatten)]
     id: IdFlags,
+
+    #[command(flatten)]
+    made_ids: MadeIdFlags,
 
     /// Write FILE, whole or not at all; .gz and .zst are compressed, and it may be an input
     /// [default: stdout]
@@ -54,7 +60,8 @@ pub struct Args {
     check: CheckFlags,
 }
 
-pub fn run(args: Args) -> anyhow::Result<Outcome> {
+pub fn run(mut args: Args) -> anyhow::Result<Outcome> {
+    args.made_ids.apply_to(&mut args.input)?;
     let enricher = Enricher::new(args.key.scheme(&args.id.fields)?).restamp(args.restamp);
     let stamp = |writer: &mut (dyn Write + Send),
                  write_error: &dyn Fn(io::Error) -> anyhow::Error| {

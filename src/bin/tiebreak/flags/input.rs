@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, anyhow, ensure};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
 use tiebreak::{
     Format, Input, Inputs, OutputFile,
     input::{Encoding, Event},
@@ -58,6 +58,28 @@ pub struct InputFlags {
 
     #[arg(skip)]
     rejected: AtomicU64,
+
+    #[arg(skip)]
+    id_name: Option<String>,
+}
+
+/// For the commands that write keys.
+#[derive(clap::Args)]
+pub struct MadeIdFlags {
+    /// Give each record without an _id the id NAME:LINE; use a name that no other input has
+    #[arg(long, value_name = "NAME", conflicts_with = "fields", value_parser = NonEmptyStringValueParser::new())]
+    make_ids: Option<String>,
+}
+
+impl MadeIdFlags {
+    pub fn apply_to(&self, input: &mut InputFlags) -> anyhow::Result<()> {
+        ensure!(
+            self.make_ids.is_none() || input.paths.len() == 1,
+            "--make-ids names one input; run the command for each input, with a name of its own"
+        );
+        input.id_name.clone_from(&self.make_ids);
+        Ok(())
+    }
 }
 
 fn delimiter(text: &str) -> Result<u8, &'static str> {
@@ -72,7 +94,13 @@ impl InputFlags {
     /// Runs a job over the inputs, with a progress bar. When it returns, the rejected records are
     /// safe on disk.
     pub fn read<T>(&self, job: impl FnOnce(Inputs<'_>) -> anyhow::Result<T>) -> anyhow::Result<T> {
-        let open = |path: &PathBuf| if path == "-" { Input::stdin() } else { Input::file(path) };
+        let open = |path: &PathBuf| {
+            let input = if path == "-" { Input::stdin() } else { Input::file(path) };
+            match &self.id_name {
+                Some(name) => input.make_ids(name),
+                None => input,
+            }
+        };
         let progress = Progress::bytes(self.total_bytes()?);
         self.read_from(self.paths.iter().map(open).collect(), progress, job)
     }

@@ -52,6 +52,7 @@ impl<'a> Converter<'a> {
         }
         let identity = document.record.id.unwrap_or_default();
         let id_source = match &metadata.id {
+            None if document.record.input.id_name.is_some() => IdSource::Made,
             None => IdSource::Identity,
             Some(id) if id == identity || identity.is_empty() => IdSource::Record,
             Some(_) => IdSource::RecordUnlikeIdentity,
@@ -67,6 +68,10 @@ impl<'a> Converter<'a> {
             ..Write::default()
         };
         write.check_id()?;
+        // A name that was used for another input must not overwrite that input's documents.
+        if id_source == IdSource::Made && write.action == Action::Index {
+            write.action = Action::Create;
+        }
         write.field_kinds.start = field_kinds.len();
         let mut copied = 0;
         for part in documents_in(write.action, &json) {

@@ -13,7 +13,7 @@ use super::{
     options::Load,
     outcome::LoadError,
     placement::Place,
-    write::{Repetition, Write},
+    write::{IdSource, Repetition, Write},
 };
 use crate::{
     cluster::{
@@ -26,6 +26,9 @@ use crate::{
 
 const IN_DOUBT: &str = "the reply to this upsert, conditional write or scripted update was lost, \
     and it is not safe to repeat; see whether it took effect before you send it again";
+
+const MADE_ID_TAKEN: &str = "the index has another document with the id made for this record, so \
+    the name was used for another input, or this input has changed; give it a new name";
 
 /// The input that a batch is from.
 pub(super) struct Origin {
@@ -152,6 +155,8 @@ impl Delivery<'_, '_> {
                 Place::Existing(stored) if *is_stream && write.action == Action::Create => {
                     *status = if placement.is_same(stored, write) {
                         Status::AlreadyThere
+                    } else if write.id_source == IdSource::Made {
+                        Status::Refused(MADE_ID_TAKEN.into())
                     } else {
                         Status::Refused(format!(
                             "version_conflict: {} has another document with this id",
@@ -236,6 +241,9 @@ fn post(
             Outcome::Done { replaced: true } => Status::Replaced,
             Outcome::Noop if action == Action::Update => Status::Indexed,
             Outcome::Noop => Status::Refused("a pipeline of the index dropped it".into()),
+            Outcome::Conflict { .. } if writes[at].id_source == IdSource::Made => {
+                Status::Refused(MADE_ID_TAKEN.into())
+            }
             Outcome::Refused(error) | Outcome::Conflict { error, .. } => {
                 Status::Refused(format!("the server said {error}"))
             }

@@ -40,6 +40,8 @@ pub(super) enum IdSource {
     /// The record has none, so it is the identity.
     #[default]
     Identity,
+    /// The record has none, and it is made from the record's place.
+    Made,
     /// The record has one, and its key is made from the same text.
     Record,
     /// The record has one, and its key is made from another text.

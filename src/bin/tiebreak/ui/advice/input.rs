@@ -54,6 +54,10 @@ fn for_input(kind: &InputErrorKind) -> Option<&'static str> {
         InputErrorKind::TableOrIds => {
             "name the column with --id, or pass --format ids if each line is one id"
         }
+        InputErrorKind::HasIdField(_) => "leave out --make-ids, or load into another index",
+        InputErrorKind::NoDocuments => {
+            "pass --format csv for a table, or turn lines of text into JSON, as with jq -cR '{message: .}'"
+        }
         InputErrorKind::BadDelimiter => "correct --delimiter",
         InputErrorKind::AmbiguousDelimiter => "name the separator with --delimiter",
         InputErrorKind::AmbiguousHeader => "name the header with --header-line",
