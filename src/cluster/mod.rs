@@ -20,7 +20,7 @@ pub use index::recorded_scheme;
 pub use read::{
     audit::{Cause, IndexAudit, IndexKeys, Replay, Tiebreaker, Warning},
     bench,
-    export::{IndexExport, Part, Strategy},
+    export::{IndexChanges, IndexExport, Part, Strategy},
     source::IndexSource,
 };
 pub use refusal::Refusal;

@@ -81,7 +81,7 @@ impl<P: Serialize> Checkpoint<P> {
 }
 
 /// A damaged number or cursor can still be valid JSON, and would make the export skip documents.
-fn checksum(members: &mut Value) -> String {
+pub(crate) fn checksum(members: &mut Value) -> String {
     members.sort_all_objects();
     format!("{:016x}", XxHash3_64::oneshot(members.to_string().as_bytes()))
 }

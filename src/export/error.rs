@@ -38,7 +38,7 @@ pub enum Error {
     /// The server keeps no source for the document with this id.
     #[error("the document {} has no stored _source, so it cannot be exported", quoted(.0))]
     NoSource(String),
-    /// Another process holds this file of a resumable export.
+    /// Another process holds this working file or state file.
     #[error("another export is writing {}; stop it, or choose another name", .0.display())]
     Busy(PathBuf),
     /// The export goes by the key, for the reason given, and a match has none.
@@ -47,6 +47,22 @@ pub enum Error {
     /// The strategy works only with a [resumable](super::Destination::Resumable) destination.
     #[error("reading by sequence numbers needs an output that can be resumed")]
     NotResumable,
+    /// An export of changes cannot go on from its state file. The file is left as it is.
+    #[error("cannot go on from {}: {reason}", path.display())]
+    State {
+        /// The state file.
+        path: PathBuf,
+        /// What is wrong with it, or what has happened to the index.
+        reason: String,
+    },
+    /// The state file of an export of changes cannot be read or written.
+    #[error("cannot use {} as the state file: {cause}", path.display())]
+    StateFile {
+        /// The state file.
+        path: PathBuf,
+        /// The failure.
+        cause: io::Error,
+    },
     /// The source does not allow what was asked for.
     #[error("{0}")]
     Unsupported(String),

@@ -30,6 +30,7 @@ mod partitions;
 mod repeats;
 mod walk;
 
+pub use crate::output::AppendedFile;
 pub use error::{Error, Result};
 pub use lines::Lines;
 pub use options::{Destination, Event, Export, Exported};
@@ -41,7 +42,7 @@ pub(crate) mod reader {
     pub(crate) use super::walk::WalkReader;
     #[cfg(feature = "cluster")]
     pub(crate) use super::{
-        checkpoint::{Job, NoProgress, Progress},
+        checkpoint::{Job, NoProgress, Progress, checksum},
         counts::{Counts, check_count},
         lines::Line,
         partial::has_checkpoint_of,

@@ -1,5 +1,6 @@
 //! Output files that appear whole or not at all, plain or compressed.
 
+mod append;
 mod compression;
 mod gzip;
 
@@ -12,6 +13,7 @@ use std::{
 
 use atomic_write_file::AtomicWriteFile;
 
+pub use self::append::AppendedFile;
 use self::{
     compression::{Compression, FlushedMembers},
     gzip::ParallelGzip,

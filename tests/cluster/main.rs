@@ -7,6 +7,7 @@ mod backfill_limits;
 mod backfill_live;
 mod bench;
 mod bench_safety;
+mod changes;
 mod connection;
 mod elasticsearch;
 mod install;

@@ -83,6 +83,11 @@ impl Index {
         self.setting("index.number_of_shards").and_then(|shards| shards.parse().ok()).unwrap_or(1)
     }
 
+    /// Milliseconds since 1970.
+    pub fn creation_date(&self) -> u64 {
+        self.setting("index.creation_date").and_then(|date| date.parse().ok()).unwrap_or(0)
+    }
+
     /// The most hits that one search may ask for.
     pub fn window(&self) -> usize {
         let window = self.setting("index.max_result_window");

@@ -15,6 +15,7 @@ use tiebreak::{
     text::{counted, grouped},
 };
 
+use super::export_changes::{self, ChangeFlags};
 use crate::{
     Outcome, files,
     flags::source::{Opened, Selection, SourceFlags, as_source},
@@ -66,6 +67,9 @@ pub struct Args {
     json: bool,
 
     #[command(flatten)]
+    changes: ChangeFlags,
+
+    #[command(flatten)]
     source: SourceFlags,
 }
 
@@ -98,25 +102,46 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
         None => files::ensure_stdout_is_no_input(&input.paths)?,
     }
     let opened = args.source.open(&args.selection)?;
-    let mut stdout = io::stdout();
-    let to = match path {
-        None => Destination::Writer(&mut stdout),
-        Some(path) if args.resume => Destination::Resumable(path),
-        Some(path) => Destination::File(path),
-    };
     let mut export = Export::default()
         .lines(if args.source_only { Lines::Sources } else { Lines::Hits })
         .batch_size(args.batch_size.map(NonZeroUsize::get));
     if let Some(workers) = args.workers {
         export = export.workers(workers.into());
     }
-    let exported = write(&opened, &args.source, &args.plan, export, to)
-        .map_err(|error| name_the_output(error, path))?;
-    conclude(exported.has_findings(), summary(&exported));
+    let exported = export_as_asked(&args, &opened, export, path);
+    let Some(exported) = exported.map_err(|error| name_the_output(error, path))? else {
+        return Ok(Outcome::Fine);
+    };
+    let has_state = args.changes.since.is_some();
+    let summary = if has_state { export_changes::summary(&exported) } else { summary(&exported) };
+    conclude(exported.has_findings(), summary);
     if args.json {
         print_json(&exported)?;
     }
     Ok(Outcome::finding_if(exported.has_findings()))
+}
+
+/// Gives nothing if following was stopped before its first export ended.
+fn export_as_asked(
+    args: &Args,
+    opened: &Opened,
+    export: Export<'_>,
+    path: Option<&Path>,
+) -> anyhow::Result<Option<Exported>> {
+    if let Some(state) = &args.changes.since {
+        let changes = export_changes::open(opened, state, path)?;
+        if args.changes.follow {
+            return args.changes.follow(changes, export, path);
+        }
+        return export_changes::export_once(changes, &with_progress(export), path).map(Some);
+    }
+    let mut stdout = io::stdout();
+    let to = match path {
+        None => Destination::Writer(&mut stdout),
+        Some(path) if args.resume => Destination::Resumable(path),
+        Some(path) => Destination::File(path),
+    };
+    write(opened, &args.source, &args.plan, export, to).map(Some)
 }
 
 /// Says where a failed write was going.
@@ -155,8 +180,7 @@ pub fn write(
     export: Export<'_>,
     to: Destination<'_>,
 ) -> anyhow::Result<Exported> {
-    let progress = OnceLock::new();
-    let export = export.on_event(move |event| show(&event, &progress));
+    let export = with_progress(export);
     ensure!(
         matches!(opened, Opened::Index(_)) || (plan.strategy.is_none() && plan.part.is_none()),
         "--strategy and --part are for an index"
@@ -169,6 +193,12 @@ pub fn write(
         #[cfg(feature = "mongodb")]
         Opened::Collection(source) => Ok(export.collection(source, to)?),
     }
+}
+
+/// Has the export say on stderr how it goes.
+pub fn with_progress(export: Export<'_>) -> Export<'_> {
+    let progress = OnceLock::new();
+    export.on_event(move |event| show(&event, &progress))
 }
 
 fn show(event: &Event<'_>, progress: &OnceLock<Progress>) {

@@ -4,6 +4,7 @@ mod audit;
 mod backfill;
 mod bench;
 mod export;
+mod export_changes;
 mod generate;
 mod hash;
 mod install;

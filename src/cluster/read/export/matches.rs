@@ -13,7 +13,7 @@ use crate::{
         search::Scroll,
     },
     export::{
-        Error, Export, Lines, Result,
+        Error, Event, Export, Lines, Result,
         reader::{Chunk, Line},
     },
     paging::{self, Batch, Binding, Cursor, Fetch, Revision, Source, TieOrder},
@@ -24,6 +24,7 @@ use crate::{
         shortcuts,
         transport::{Retry, Transport, block_on},
     },
+    text::quoted,
 };
 
 /// Four times the size that batches aim at. A longer reply is not read, and is asked for again
@@ -102,6 +103,18 @@ impl Matches {
         let now = Target::get(self.client(), self.name())?;
         IndexUuids::of(first).compare(&now)?;
         Ok(Some(now))
+    }
+
+    pub fn note_filtered_sources(&self, export: &Export<'_>) {
+        let filtered =
+            self.indices().iter().find_map(|index| Some((index, index.source_filter()?)));
+        if let Some((index, filter)) = filtered
+            && self.lines != Lines::Ids
+        {
+            let name = quoted(&index.name);
+            let note = format!("{name} has {filter}, so only what it stores is exported");
+            export.notify(Event::Note(&note));
+        }
     }
 
     /// A slice by `_id` fails on the shards of an index with no fields, whatever it asks for.

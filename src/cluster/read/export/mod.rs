@@ -1,8 +1,10 @@
 //! Exporting an index as fast as is safe.
 //!
 //! [`IndexExport`] chooses a [`Strategy`], and each strategy is a reader for the driver in
-//! [`crate::export`]. The readers reach the index through `Matches`.
+//! [`crate::export`]. The readers reach the index through `Matches`. [`IndexChanges`] is one more
+//! reader, which goes on from a `state` file.
 
+mod changes;
 mod keys;
 mod matches;
 mod part;
@@ -11,9 +13,11 @@ mod sequence;
 mod sequence_progress;
 mod shards;
 mod snapshot;
+mod state;
 mod strategy;
 mod windows;
 
+pub use changes::IndexChanges;
 pub use part::Part;
 pub use strategy::Strategy;
 
@@ -23,11 +27,8 @@ use self::{
 };
 use crate::{
     cluster::IndexSource,
-    export::{
-        Destination, Error, Event, Export, Exported, Lines, Result, reader::has_checkpoint_of,
-    },
+    export::{Destination, Error, Event, Export, Exported, Result, reader::has_checkpoint_of},
     paging,
-    text::quoted,
 };
 
 impl From<crate::cluster::Error> for Error {
@@ -81,7 +82,7 @@ impl<'a> IndexExport<'a> {
     pub fn run(&self, export: &Export<'_>, to: Destination<'_>) -> Result<Exported> {
         let whole = Matches::open(self.source, export)?;
         whole.refresh_if_allowed()?;
-        note_filtered_sources(&whole, export);
+        whole.note_filtered_sources(export);
         let (matches, key_check) = match self.part {
             Some(part) => {
                 let check = whole.key_check("a part is a range of the key")?;
@@ -152,16 +153,5 @@ impl<'a> IndexExport<'a> {
         }
         export.notify(Event::Note(&reason.to_string()));
         Ok(())
-    }
-}
-
-fn note_filtered_sources(matches: &Matches, export: &Export<'_>) {
-    let filtered = matches.indices().iter().find_map(|index| Some((index, index.source_filter()?)));
-    if let Some((index, filter)) = filtered
-        && export.lines != Lines::Ids
-    {
-        let name = quoted(&index.name);
-        let note = format!("{name} has {filter}, so only what it stores is exported");
-        export.notify(Event::Note(&note));
     }
 }

@@ -85,17 +85,22 @@ impl SequenceReader {
         Self { matches: current, key_check, workers }
     }
 
-    fn in_shard(&self, index: &str, shard: u32) -> Matches {
+    pub fn job(&self) -> Job {
+        let parts = [self.matches.binding().0.into(), Strategy::SequenceNumbers.as_str().into()];
+        Job::new(parts.into_iter().chain(self.matches.shape()), self.matches.lines())
+    }
+
+    pub fn in_shard(&self, index: &str, shard: u32) -> Matches {
         let copy = if has_lagging_replicas(&self.matches) { "|_primary" } else { "" };
         self.matches.in_index(index).with_preference(format!("_shards:{shard}{copy}"))
     }
 
-    fn refresh(&self) -> Result<()> {
+    pub fn refresh(&self) -> Result<()> {
         Ok(self.matches.client().refresh(self.matches.name())?)
     }
 
     /// The shards behind the name now, once all have a primary and they are `ready`.
-    fn shards_when(&self, ready: impl Fn(&[Shard]) -> bool) -> Result<Vec<Shard>> {
+    pub fn shards_when(&self, ready: impl Fn(&[Shard]) -> bool) -> Result<Vec<Shard>> {
         let client = self.matches.client();
         let (mut backoff, mut waits) = (client.backoff(), 0);
         loop {
@@ -150,8 +155,7 @@ impl SequenceReader {
         }
         // An update that hid a document from a window on one copy must be on all the others.
         let is_on_every_copy = |then: &Shard, now: &Shard| {
-            let is_same = now.index == then.index && now.number == then.number;
-            !is_same
+            !now.is_same_as(then)
                 || !now.has_replicas
                 || now.global_checkpoint >= then.max_seq_no.min(now.max_seq_no)
         };
@@ -184,9 +188,7 @@ impl Reader for SequenceReader {
         self.refresh()?;
         let progress = SequenceProgress::new(self.matches.count()?, &shards, self.workers);
         let strategy = Strategy::SequenceNumbers.as_str();
-        let parts = [self.matches.binding().0.into(), strategy.into()];
-        let job = Job::new(parts.into_iter().chain(self.matches.shape()), self.matches.lines());
-        Ok(Start { strategy, job: Some(job), progress })
+        Ok(Start { strategy, job: Some(self.job()), progress })
     }
 
     fn read(&mut self, output: &Output<'_, SequenceProgress>) -> Result<()> {

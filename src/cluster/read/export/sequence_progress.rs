@@ -2,11 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::shards::{Shard, numbers_between};
+use super::shards::{Shard, numbers_between, split_range};
 use crate::export::reader::Progress;
-
-/// A range of numbers is split between workers only into pieces of at least this length.
-const SHORTEST_PIECE: u64 = 1000;
 
 /// What version 2 of the checkpoint holds.
 #[derive(Clone, Serialize, Deserialize)]
@@ -45,13 +42,8 @@ impl ShardProgress {
     /// Adds the numbers up to `last` to those unread, in up to `pieces` ranges.
     fn extend_to(&mut self, last: i64, pieces: u64) {
         self.unread.retain(|[after, last]| after < last);
-        let length = numbers_between(self.end, last);
-        let piece = length.div_ceil(pieces).max(SHORTEST_PIECE);
-        while self.end < last {
-            let end = self.end.saturating_add_unsigned(piece).min(last);
-            self.unread.push([self.end, end]);
-            self.end = end;
-        }
+        self.unread.extend(split_range(self.end, last, pieces));
+        self.end = self.end.max(last);
     }
 }
 

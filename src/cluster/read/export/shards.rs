@@ -7,6 +7,9 @@ use serde::Deserialize;
 
 use crate::cluster::{Client, Request, Result, index::Target};
 
+/// A range of numbers is split between workers only into pieces of at least this length.
+const SHORTEST_PIECE: u64 = 1000;
+
 /// One shard, over all its copies. Numbers start at 0, so -1 means that there is none yet.
 #[derive(Clone, Debug)]
 pub(super) struct Shard {
@@ -58,6 +61,10 @@ struct SequenceNumbers {
 }
 
 impl Shard {
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.index == other.index && self.number == other.number
+    }
+
     /// Every shard of the target. None if a primary is down, or the server or the account gives no
     /// such statistics.
     pub fn read_all(client: &Client, target: &Target) -> Result<Option<Vec<Self>>> {
@@ -102,4 +109,16 @@ impl Shard {
 /// How many numbers lie above `after`, up to `last`.
 pub(super) fn numbers_between(after: i64, last: i64) -> u64 {
     u64::try_from(last.saturating_sub(after)).unwrap_or(0)
+}
+
+/// The numbers above `after`, up to `last`, as up to `pieces` ranges of the same kind.
+pub(super) fn split_range(mut after: i64, last: i64, pieces: u64) -> Vec<[i64; 2]> {
+    let piece = numbers_between(after, last).div_ceil(pieces).max(SHORTEST_PIECE);
+    let mut ranges = Vec::new();
+    while after < last {
+        let end = after.saturating_add_unsigned(piece).min(last);
+        ranges.push([after, end]);
+        after = end;
+    }
+    ranges
 }
