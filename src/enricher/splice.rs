@@ -216,6 +216,8 @@ impl Splicer {
             };
             let found = match &text[range.clone()] {
                 [b'"', inner @ .., b'"'] if are_cells => inner,
+                // A spreadsheet would round a key, so an exported table marks it as text.
+                [b'\'', digits @ ..] if are_cells => digits,
                 found => found,
             };
             if found == itoa::Buffer::new().format(value).as_bytes() {

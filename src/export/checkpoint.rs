@@ -53,6 +53,10 @@ impl Job {
         let Binding(digest) = Binding::of(parts.into_iter().chain([lines.as_str().into()]));
         Self(hex(digest))
     }
+
+    pub(super) fn with(self, parts: &[String]) -> Self {
+        Self(hex(Binding::of([&self.0].into_iter().chain(parts).cloned()).0))
+    }
 }
 
 pub(super) fn hex(digest: [u8; 6]) -> String {

@@ -34,7 +34,6 @@ pub(crate) struct Start<P> {
 /// What is wrong with an export whose output is still worth keeping. See [`Exported`].
 #[derive(Default)]
 pub(crate) struct Findings {
-    pub rejected: u64,
     pub unsettled: bool,
 }
 
@@ -47,7 +46,7 @@ impl Export<'_> {
             self.notify(Event::Started { strategy, counted, resumed });
         }
 
-        let (documents, Findings { rejected, unsettled }) = match read(&mut reader, &mut output) {
+        let (documents, Findings { unsettled }) = match read(&mut reader, &mut output) {
             Ok(outcome) => outcome,
             // Going on from these lines would only fail in the same way.
             Err(error @ (Error::Mismatch { .. } | Error::Replaced(_))) => {
@@ -56,9 +55,13 @@ impl Export<'_> {
             }
             Err(error) => return Err(error),
         };
+        if resumed == 0 && documents > 0 {
+            output.note_missing_fields();
+        }
+        let limited = output.is_full();
         output.commit()?;
         let counted = counted.unwrap_or(documents);
-        Ok(Exported { documents, counted, resumed, rejected, strategy, unsettled })
+        Ok(Exported { documents, counted, resumed, rejected: 0, strategy, unsettled, limited })
     }
 }
 
@@ -69,6 +72,9 @@ fn read<R: Reader>(
 ) -> Result<(u64, Findings)> {
     // What was read before a failure is kept for the next run.
     let read = reader.read(output);
+    if output.is_full() {
+        return Ok((output.documents(), Findings::default()));
+    }
     let saved = output.save();
     read.and(saved)?;
     let documents = output.drop_repeats()?;

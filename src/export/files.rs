@@ -1,5 +1,7 @@
 //! Exporting the matches in files.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
 use super::{
     checkpoint::NoProgress,
     counts::check_count,
@@ -12,6 +14,7 @@ use super::{
 use crate::{
     Inputs,
     file::{Address, Document, Gather},
+    input::Event,
     paging::{FileView, Source},
 };
 
@@ -23,7 +26,16 @@ impl Export<'_> {
         inputs: impl Into<Inputs<'a>>,
         to: Destination<'_>,
     ) -> Result<Exported> {
-        self.run(FileReader { view, inputs: Some(inputs.into()), counted: None, rejected: 0 }, to)
+        // These are counted as they come, because a limit can end the reading at any point.
+        let rejected = AtomicU64::new(0);
+        let inputs: Inputs<'_> = inputs.into();
+        let inputs = inputs.on_event(|event| {
+            if let Event::Rejected(_) = event {
+                rejected.fetch_add(1, Relaxed);
+            }
+        });
+        let exported = self.run(FileReader { view, inputs: Some(inputs), counted: None }, to)?;
+        Ok(Exported { rejected: rejected.into_inner(), ..exported })
     }
 }
 
@@ -33,7 +45,6 @@ struct FileReader<'a, 'inputs> {
     inputs: Option<Inputs<'inputs>>,
     /// The matches that went into the sort, if there is one.
     counted: Option<u64>,
-    rejected: u64,
 }
 
 impl Reader for FileReader<'_, '_> {
@@ -54,11 +65,11 @@ impl Reader for FileReader<'_, '_> {
             Ok(())
         };
         if self.view.sort.fields().is_empty() {
-            self.rejected = self.view.scan(inputs, &lines, write)?.rejected;
+            self.view.scan(inputs, &lines, write)?;
         } else {
             let source = self.view.open(inputs)?;
             source.in_runs(|part, address, text| lines.add(part, address, text), write)?;
-            (self.counted, self.rejected) = (Some(source.count(&[])?), source.rejected());
+            self.counted = Some(source.count(&[])?);
         }
         Ok(())
     }
@@ -67,7 +78,7 @@ impl Reader for FileReader<'_, '_> {
         if let Some(counted) = self.counted {
             check_count(documents, counted..=counted)?;
         }
-        Ok(Findings { rejected: self.rejected, unsettled: false })
+        Ok(Findings::default())
     }
 }
 

@@ -66,6 +66,11 @@ impl Chunk {
         self.without_source = None;
     }
 
+    /// Each line, with its line break.
+    pub(super) fn each_line(&self) -> impl Iterator<Item = &[u8]> {
+        self.bytes.split_inclusive(|&byte| byte == b'\n')
+    }
+
     pub fn push_hit(&mut self, hit: &Hit) {
         let (index, routing) = (hit.index.as_deref(), hit.routing.as_deref());
         let source = hit.source.as_ref().map(|source| source.get().as_bytes());

@@ -21,6 +21,7 @@ mod checkpoint;
 mod counts;
 mod driver;
 mod error;
+mod fields;
 mod files;
 mod lines;
 mod options;
@@ -28,12 +29,14 @@ mod output;
 mod partial;
 mod partitions;
 mod repeats;
+mod table;
 mod walk;
 
 pub use crate::output::AppendedFile;
 pub use error::{Error, Result};
 pub use lines::Lines;
 pub use options::{Destination, Event, Export, Exported};
+pub use table::Table;
 
 /// What a reader in another folder is made from.
 #[cfg(any(feature = "cluster", feature = "mongodb"))]

@@ -8,7 +8,7 @@ use std::{
 
 use serde::Serialize;
 
-use super::lines::Lines;
+use super::{checkpoint::Job, lines::Lines, table::Table};
 
 /// Where the lines go.
 pub enum Destination<'a> {
@@ -75,6 +75,8 @@ pub struct Exported {
     /// Whether an export without a snapshot saw changes that can have put a document on the other
     /// side of its cursor. Such a document is missing, or there twice, even if the counts agree.
     pub unsettled: bool,
+    /// Whether it stopped at its [limit](Export::limit), and so was not checked against a count.
+    pub limited: bool,
 }
 
 impl Exported {
@@ -91,12 +93,23 @@ pub struct Export<'a> {
     pub(crate) lines: Lines,
     pub(crate) batch_size: Option<usize>,
     pub(crate) workers: usize,
+    pub(super) fields: Vec<String>,
+    pub(crate) limit: Option<u64>,
+    pub(super) table: Option<Table>,
     observer: Box<dyn Fn(Event<'_>) + Send + Sync + 'a>,
 }
 
 impl Default for Export<'_> {
     fn default() -> Self {
-        Self { lines: Lines::default(), batch_size: None, workers: 4, observer: Box::new(|_| {}) }
+        Self {
+            lines: Lines::default(),
+            batch_size: None,
+            workers: 4,
+            fields: Vec::new(),
+            limit: None,
+            table: None,
+            observer: Box::new(|_| {}),
+        }
     }
 }
 
@@ -104,6 +117,27 @@ impl<'a> Export<'a> {
     /// Sets what each line holds.
     pub fn lines(mut self, lines: Lines) -> Self {
         self.lines = lines;
+        self
+    }
+
+    /// Keeps only these fields of each document. `a.b` is found in objects, in arrays of objects,
+    /// and as a name with a dot.
+    pub fn fields<S: Into<String>>(mut self, fields: impl IntoIterator<Item = S>) -> Self {
+        self.fields = fields.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Stops after this many documents: the first in the sort, or any if there is none. Such an
+    /// export cannot be resumed.
+    pub fn limit(mut self, documents: impl Into<Option<u64>>) -> Self {
+        self.limit = documents.into();
+        self
+    }
+
+    /// Writes a table for a spreadsheet, with a column for each field. Its rows wait in a temporary
+    /// file until all are read, and it cannot be resumed.
+    pub fn table(mut self, table: impl Into<Option<Table>>) -> Self {
+        self.table = table.into();
         self
     }
 
@@ -125,6 +159,11 @@ impl<'a> Export<'a> {
         self
     }
 
+    /// A reader's job, with the choice of fields.
+    pub(crate) fn whole_job(&self, job: Job) -> Job {
+        if self.fields.is_empty() { job } else { job.with(&self.fields) }
+    }
+
     pub(crate) fn notify(&self, event: Event<'_>) {
         (self.observer)(event);
     }
@@ -136,6 +175,9 @@ impl fmt::Debug for Export<'_> {
             .field("lines", &self.lines)
             .field("batch_size", &self.batch_size)
             .field("workers", &self.workers)
+            .field("fields", &self.fields)
+            .field("limit", &self.limit)
+            .field("table", &self.table)
             .finish_non_exhaustive()
     }
 }

@@ -1,24 +1,33 @@
 //! What a reader writes to: any of the three kinds of destination, with the reader's progress.
 
-use std::{io::Write, path::Path, sync::Mutex};
+use std::{
+    io::{self, Write},
+    path::Path,
+    sync::Mutex,
+};
 
 use super::{
     checkpoint::{Job, Progress},
     error::{Error, Result},
+    fields::Fields,
     lines::Chunk,
     options::{Destination, Event, Export},
     partial::{EarlierRun, PartialOutput, remove_working_files},
+    table::PendingTable,
 };
-use crate::{OutputFile, parallel::lock};
+use crate::{OutputFile, parallel::lock, text::quoted};
 
 /// Threads may share it. Lines and the progress that they make are recorded together.
 pub(crate) struct Output<'a, P> {
     pub export: &'a Export<'a>,
+    fields: Fields,
     state: Mutex<State<'a, P>>,
 }
 
 struct State<'a, P> {
     sink: Sink<'a>,
+    /// It takes the lines in place of the sink, which gets the table at the end.
+    table: Option<PendingTable>,
     progress: P,
     /// Including those of earlier runs.
     documents: u64,
@@ -43,8 +52,14 @@ impl<'a, P: Progress> Output<'a, P> {
         mut progress: P,
     ) -> Result<Self> {
         let note = |note: &str| export.notify(Event::Note(note));
+        let is_resumable = matches!(to, Destination::Resumable(_));
+        if is_resumable && (export.limit.is_some() || export.table.is_some()) {
+            let reason = "a table, or an export with a limit, cannot be resumed";
+            return Err(Error::Unsupported(reason.to_owned()));
+        }
+        let table = export.table.map(|kind| PendingTable::new(kind, export.lines)).transpose()?;
         let mut documents = 0;
-        let sink = match (to, job) {
+        let sink = match (to, job.map(|job| export.whole_job(job))) {
             (Destination::Resumable(path), Some(job)) => {
                 let mut partial = PartialOutput::open(path, job, P::CAN_REPEAT)?;
                 match partial.resume(&progress)? {
@@ -70,7 +85,8 @@ impl<'a, P: Progress> Output<'a, P> {
             }
             (Destination::Writer(writer), _) => Sink::Writer(writer),
         };
-        Ok(Self { export, state: Mutex::new(State { sink, progress, documents }) })
+        let state = Mutex::new(State { sink, table, progress, documents });
+        Ok(Self { export, fields: Fields::new(&export.fields), state })
     }
 
     pub fn progress(&self) -> P {
@@ -81,19 +97,33 @@ impl<'a, P: Progress> Output<'a, P> {
         lock(&self.state).documents
     }
 
-    /// Adds lines, and has `record` bring the progress up to them.
+    /// Whether it has as many documents as the export's limit.
+    pub(super) fn is_full(&self) -> bool {
+        self.export.limit == Some(self.documents())
+    }
+
+    /// Adds lines, and has `record` bring the progress up to them. Once the output
+    /// [is full](Self::is_full) it fails, which stops any reader.
     pub fn write(&self, chunk: &Chunk, record: impl FnOnce(&mut P)) -> Result<()> {
         if let Some(id) = &chunk.without_source {
             return Err(Error::NoSource(id.clone()));
         }
+        let selected = (!self.export.fields.is_empty()).then(|| self.fields.select(chunk));
+        let chunk = selected.as_ref().unwrap_or(chunk);
         let mut guard = lock(&self.state);
-        let State { sink, progress, documents } = &mut *guard;
-        match sink {
-            Sink::Writer(writer) => writer.write_all(&chunk.bytes)?,
-            Sink::File { file, .. } => file.write_all(&chunk.bytes)?,
-            Sink::Partial(partial) => partial.write(chunk)?,
+        let State { sink, table, progress, documents } = &mut *guard;
+        let room = self.export.limit.map_or(u64::MAX, |limit| limit - *documents);
+        let (count, mut bytes) = (chunk.documents.min(room), &chunk.bytes[..]);
+        if count < chunk.documents {
+            bytes = &bytes[..chunk.each_line().take(count as usize).map(<[u8]>::len).sum()];
         }
-        *documents += chunk.documents;
+        match (table, &mut *sink) {
+            (Some(table), _) => table.add(bytes)?,
+            (_, Sink::Writer(writer)) => writer.write_all(bytes)?,
+            (_, Sink::File { file, .. }) => file.write_all(bytes)?,
+            (_, Sink::Partial(partial)) => partial.write(chunk)?,
+        }
+        *documents += count;
         record(progress);
         if let Sink::Partial(partial) = sink
             && partial.is_due_for_saving()
@@ -101,7 +131,10 @@ impl<'a, P: Progress> Output<'a, P> {
             partial.save(progress)?;
         }
         drop(guard);
-        self.export.notify(Event::Written(chunk.documents));
+        self.export.notify(Event::Written(count));
+        if count == room {
+            return Err(io::Error::other("the limit is reached").into());
+        }
         Ok(())
     }
 
@@ -128,7 +161,29 @@ impl<'a, P: Progress> Output<'a, P> {
         Ok(state.documents)
     }
 
+    /// Says which of the chosen fields no document had.
+    pub(super) fn note_missing_fields(&self) {
+        for field in self.fields.never_found() {
+            let note = format!("no exported document has the field {}", quoted(field));
+            self.export.notify(Event::Note(&note));
+        }
+    }
+
+    fn write_table(&self) -> Result<()> {
+        let state = &mut *lock(&self.state);
+        let (table, out): (_, &mut dyn Write) = match (state.table.take(), &mut state.sink) {
+            (Some(table), Sink::Writer(writer)) => (table, writer),
+            (Some(table), Sink::File { file, .. }) => (table, file),
+            _ => return Ok(()),
+        };
+        for note in table.write_to(&self.export.fields, out)? {
+            self.export.notify(Event::Note(&note));
+        }
+        Ok(())
+    }
+
     pub(super) fn commit(self) -> Result<()> {
+        self.write_table()?;
         match self.into_sink() {
             Sink::Writer(writer) => writer.flush()?,
             Sink::File { file, supersedes } => {

@@ -200,6 +200,6 @@ impl<S: Source + Sync> Reader for WalkReader<'_, S> {
         // An index, for one, changes its order when a document loses its key.
         let has_other_order = self.source.lasting_context()? != self.first_context;
         let may_have_moved = self.source.order_can_change() && was_written;
-        Ok(Findings { unsettled: may_have_moved || has_other_order, ..Findings::default() })
+        Ok(Findings { unsettled: may_have_moved || has_other_order })
     }
 }

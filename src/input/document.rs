@@ -10,7 +10,7 @@ use super::{
     error::RecordError,
     info::{ColumnRole, Header, RecordKind},
     record::{Body, Record},
-    rows::{Row, cell_text},
+    rows::Row,
 };
 use crate::{json, key::identity_of_valid_json};
 
@@ -132,8 +132,9 @@ impl<'a> Document<'a> {
     /// The text of a row's cell, unless it is empty. A cell with a stray quote is given whole.
     pub fn cell(&self, column: usize) -> Option<Cow<'a, str>> {
         let Body::Row(row, _) = self.record.body else { return None };
+        let RecordKind::Table(header) = &self.record.input.kind else { return None };
         let written = str::from_utf8(&self.chunk[row.cell(column)]).ok()?;
-        let text = cell_text(written).unwrap_or(written.into());
+        let text = header.cell_text(written).unwrap_or(written.into());
         (!text.is_empty()).then(|| self.record.input.storage.encoding.plain(text))
     }
 
@@ -144,7 +145,7 @@ impl<'a> Document<'a> {
         object.push(b'{');
         for (column, (name, &role)) in header.names.iter().zip(&header.roles).enumerate() {
             let written = str::from_utf8(&self.chunk[row.cell(column)]);
-            let text = cell_text(written.map_err(|_| RecordError::InvalidUtf8)?);
+            let text = header.cell_text(written.map_err(|_| RecordError::InvalidUtf8)?);
             let text = text.ok_or(RecordError::StrayQuote)?;
             let is_absent = text.is_empty() || role == ColumnRole::Routing && text == "-";
             if is_absent || matches!(role, ColumnRole::Index | ColumnRole::LeftOut) {

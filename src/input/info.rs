@@ -2,8 +2,11 @@
 
 use std::borrow::Cow;
 
-use super::encoding::{Encoding, Storage};
-use crate::key::push_identity_part;
+use super::{
+    encoding::{Encoding, Storage},
+    rows::cell_text,
+};
+use crate::{key::push_identity_part, spreadsheet};
 
 /// How JSON values are set apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +40,8 @@ pub(crate) struct Header {
     pub id_columns: Vec<usize>,
     /// The columns that the key's fields already have.
     pub key_columns: [Option<usize>; 2],
+    /// Whether it is a table as `export` writes it, whose cells may be [marked](spreadsheet) as text.
+    pub has_marks: bool,
     pub line: u64,
     /// Where the header's text ends in the input.
     pub text_end: usize,
@@ -74,6 +79,21 @@ pub(crate) struct InputInfo {
 }
 
 impl Header {
+    /// Takes note of a table that `export` has written: it has a byte-order mark, and `_id` first.
+    pub(super) fn detect_marks(&mut self, storage: Storage) {
+        self.has_marks = storage.has_byte_order_mark && self.names[0] == "_id";
+        for name in self.names.iter_mut().filter(|_| self.has_marks) {
+            *name = spreadsheet::unmarked(std::mem::take(name).into()).into_owned();
+        }
+    }
+
+    /// A cell's text without its quoting and its mark, unless something follows the closing quote.
+    #[inline(always)]
+    pub(super) fn cell_text<'a>(&self, cell: &'a str) -> Option<Cow<'a, str>> {
+        let text = cell_text(cell)?;
+        Some(if self.has_marks { spreadsheet::unmarked(text) } else { text })
+    }
+
     /// The number and name of each column that has this role.
     pub fn columns(&self, role: ColumnRole) -> impl Iterator<Item = (usize, &str)> {
         let names = self.names.iter().map(String::as_str).enumerate();

@@ -19,8 +19,9 @@ mod options;
 // The syntax that detection, cutting and parsing share, and what is known of an input.
 mod action;
 mod chunk;
-mod info;
 mod rows;
+
+mod info;
 
 // From bytes to chunks of whole records. A new format starts in `detect`.
 mod cut;

@@ -61,11 +61,14 @@ impl<'a> ChunkReader<'a> {
             gave_last: false,
         };
 
-        let Some(Detected { kind, line_break, preamble_length }) =
+        let Some(Detected { mut kind, line_break, preamble_length }) =
             chunks.detect(storage.encoding, settings)?
         else {
             return Ok(None);
         };
+        if let RecordKind::Table(header) = &mut kind {
+            header.detect_marks(storage);
+        }
         let preamble: Vec<u8> = chunks.carried.drain(..preamble_length).collect();
         chunks.line += bytes::count(line_break, &preamble);
         let mut info = InputInfo {

@@ -17,7 +17,6 @@ mod tokens;
 mod walk;
 
 pub(crate) use canonical::Canonical;
-#[cfg(feature = "cluster")]
 pub(crate) use extended::is_number;
 pub(crate) use extended::with_plain_values;
 pub(crate) use members::{elements, member, members};

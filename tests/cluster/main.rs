@@ -18,5 +18,6 @@ mod load_types;
 mod repair;
 mod report;
 mod rollover;
+mod smaller_exports;
 mod support;
 mod tls;

@@ -65,7 +65,7 @@ fn mistakes_are_named() {
         (&["page", "--query", r#"{"range":{"n":{"gt":"few"}}}"#], "line 1: \"n\" and the bound"),
         (&["page", "--query", r#"{"range":{"n":{"gt":"2024-01-01"}}}"#], "not both numbers"),
         (&["page", "--query", r#"{"range":{"_id":{"gt":"2024-01-01"}}}"#], "not both numbers"),
-        (&["export", "-o", "absent/out.CSV"], "not a table"),
+        (&["export", "-o", "absent/out.CSV", "--resume"], "not a table"),
         (&["export", "--part", "3/2"], "with I from 1 to N"),
         (&["export", "--part", "1/2"], "are for an index"),
         (&["export", "a.ndjson", "http://localhost/orders"], "must be the only source"),

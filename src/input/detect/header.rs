@@ -138,6 +138,7 @@ impl<'a> HeaderSearch<'a> {
                     roles: Vec::new(),
                     id_columns: Vec::new(),
                     key_columns: [None; 2],
+                    has_marks: false,
                     line: row.line,
                     text_end: row.text_end(),
                     end: row.span.end,

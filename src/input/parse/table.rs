@@ -89,7 +89,7 @@ fn identity<'a>(
     if row.cell_count() != header.names.len() {
         return Err(RecordError::Ragged { found: row.cell_count(), expected: header.names.len() });
     }
-    let cell = |column| match cell_text(text_at(text.text, row.cell(column))?) {
+    let cell = |column| match header.cell_text(text_at(text.text, row.cell(column))?) {
         Some(text) => Ok(text),
         None => Err(RecordError::StrayQuote),
     };

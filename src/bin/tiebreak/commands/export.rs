@@ -2,16 +2,16 @@
 
 use std::{
     io,
-    num::NonZeroUsize,
+    num::{NonZeroU64, NonZeroUsize},
     path::{Path, PathBuf},
     sync::OnceLock,
 };
 
 use anyhow::{anyhow, ensure};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
 use tiebreak::{
     cluster::{IndexExport, Part, Strategy},
-    export::{Destination, Error, Event, Export, Exported, Lines},
+    export::{Destination, Error, Event, Export, Exported, Lines, Table},
     text::{counted, grouped},
 };
 
@@ -36,7 +36,8 @@ use crate::{
     after_help = "Example:\n  tiebreak export http://localhost:9200/orders -o orders.ndjson.zst --resume"
 )]
 pub struct Args {
-    /// Write FILE, whole or not at all; .gz and .zst are compressed [default: stdout]
+    /// Write FILE, whole or not at all; .csv and .tsv are tables, and .gz and .zst are compressed
+    /// [default: stdout]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
 
@@ -46,6 +47,14 @@ pub struct Args {
     /// Write each document alone, without its _id and _index
     #[arg(long)]
     source_only: bool,
+
+    /// Only these fields of each document, separated by commas; a.b is a field within a
+    #[arg(long = "fields", value_name = "FIELDS", value_delimiter = ',', value_parser = NonEmptyStringValueParser::new())]
+    kept_fields: Vec<String>,
+
+    /// Stop after N documents: the first in the sort, or any if there is none
+    #[arg(long, value_name = "N", conflicts_with_all = ["resume", "since"])]
+    limit: Option<NonZeroU64>,
 
     /// Keep a checkpoint beside FILE, and go on from it if there is one; give it on the first run too
     #[arg(long, requires = "output")]
@@ -92,10 +101,10 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
         path.is_some() || !(args.resume || args.json),
         "--resume and --json need a file after -o"
     );
-    let extension = path.and_then(Path::extension).unwrap_or_default().to_ascii_lowercase();
+    let table = path.and_then(Table::of);
     ensure!(
-        extension != "csv" && extension != "tsv",
-        "export writes JSON lines, not a table; end the name after -o with .ndjson"
+        table.is_none() || !(args.resume || args.changes.follow),
+        "--resume and --follow write JSON lines, not a table; end the name after -o with .ndjson"
     );
     match path {
         Some(path) => ensure_overwrites_nothing(path, args.resume, &args.source)?,
@@ -104,6 +113,9 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let opened = args.source.open(&args.selection)?;
     let mut export = Export::default()
         .lines(if args.source_only { Lines::Sources } else { Lines::Hits })
+        .fields(&args.kept_fields)
+        .limit(args.limit.map(NonZeroU64::get))
+        .table(table)
         .batch_size(args.batch_size.map(NonZeroUsize::get));
     if let Some(workers) = args.workers {
         export = export.workers(workers.into());
@@ -228,7 +240,9 @@ fn show(event: &Event<'_>, progress: &OnceLock<Progress>) {
 }
 
 fn summary(exported: &Exported) -> String {
-    let check = if exported.strategy == "file" {
+    let check = if exported.limited {
+        ", which is the limit".to_owned()
+    } else if exported.strategy == "file" {
         String::new()
     } else if exported.unsettled {
         ", but the source was written meanwhile, and a document whose sort values changed, or \

@@ -61,6 +61,10 @@ impl<'a> IndexChanges<'a> {
     ///
     /// It fails with [`Error::State`] if the state no longer fits the index, as after a restore.
     pub fn export(&mut self, export: &Export<'_>, to: Destination<'_>) -> Result<Exported> {
+        if export.limit.is_some() {
+            let reason = "an export of changes can have no limit, as it would skip the rest";
+            return Err(Error::Unsupported(reason.to_owned()));
+        }
         let matches = Matches::open(self.source, export)?;
         if matches.reads_clock() {
             let reason = "the query compares with now, so a document can come to match with no \
@@ -69,7 +73,8 @@ impl<'a> IndexChanges<'a> {
         }
         let reader = SequenceReader::new(&matches, None, export.workers);
         let shards = self.settled_shards(&matches, &reader)?;
-        let next = State::new(reader.job(), matches.name(), matches.indices(), &shards);
+        let next =
+            State::new(export.whole_job(reader.job()), matches.name(), matches.indices(), &shards);
         let earlier = self.file.state_to_continue(&next, matches.indices(), &shards)?.cloned();
 
         let start_of = |shard: &Shard| earlier.as_ref().map_or(-1, |state| state.end_of(shard));

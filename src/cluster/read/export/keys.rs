@@ -128,7 +128,7 @@ impl Reader for KeyReader<'_> {
         let has_new_index =
             target.is_some_and(|target| target.indices.len() > self.matches.indices().len());
         let unsettled = has_new_index || is_sorted && end.has_updates_since(&progress.start);
-        Ok(Findings { unsettled, ..Findings::default() })
+        Ok(Findings { unsettled })
     }
 }
 

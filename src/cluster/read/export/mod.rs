@@ -95,7 +95,8 @@ impl<'a> IndexExport<'a> {
         let (tries_sequence, tries_keys) = match (self.strategy, &to) {
             (None, Destination::Resumable(path)) => {
                 // What an earlier run has read by key ranges is worth more than a faster way.
-                let is_under_way = has_checkpoint_of(path, &keys.job())? && keys.can_work()?;
+                let is_under_way =
+                    has_checkpoint_of(path, &export.whole_job(keys.job()))? && keys.can_work()?;
                 (!is_under_way && !matches.is_sorted(), true)
             }
             (strategy, _) => {
