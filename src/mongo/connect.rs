@@ -45,6 +45,7 @@ pub fn connect(url: &str, login: Login) -> Result<Database> {
     let mut options = outside_runtime(|| ClientOptions::parse(parsed).run())?;
     options.server_selection_timeout.get_or_insert(SERVER_SELECTION_TIMEOUT);
     options.app_name.get_or_insert_with(|| "tiebreak".into());
+    options.command_event_handler = super::command_log::handler();
     if let Some(user) = login.user {
         let credential = options.credential.get_or_insert_default();
         credential.username = Some(user);

@@ -19,6 +19,7 @@
 
 mod audit;
 mod catalog;
+mod command_log;
 mod connect;
 mod diff;
 mod error;

@@ -113,38 +113,6 @@ fn a_redirect_is_not_followed() {
 }
 
 #[test]
-fn aws_requests_are_signed_with_the_keys_in_the_environment() {
-    let proxy = Proxy::start(|call| {
-        Answer::Reply(403, json!({"message": format!("{:?}", call.headers)}).to_string())
-    });
-    let arguments = [
-        "backfill",
-        &proxy.to("a"),
-        "--aws-sigv4",
-        "--aws-service",
-        "aoss",
-        "--server",
-        "opensearch:serverless",
-    ];
-    tiebreak(&arguments).ends(2, "needs AWS_REGION");
-
-    let mut backfill = command(&arguments);
-    backfill.envs([
-        ("AWS_REGION", "eu-west-1"),
-        ("AWS_ACCESS_KEY_ID", "AKIDEXAMPLE"),
-        ("AWS_SECRET_ACCESS_KEY", "not-a-real-secret"),
-        ("AWS_SESSION_TOKEN", "hunter2"),
-    ]);
-    let run = Run::of(backfill, "").ends(2, "403");
-    assert!(!run.stderr.contains("hunter2") && !run.stderr.contains("AKIDEXAMPLE"));
-    let headers = &proxy.calls()[0].headers;
-    let scope = format!("AKIDEXAMPLE/{}/eu-west-1/aoss/aws4_request", &headers["x-amz-date"][..8]);
-    assert!(headers["authorization"].starts_with(&format!("AWS4-HMAC-SHA256 Credential={scope}")));
-    assert_eq!(headers["x-amz-security-token"], "hunter2");
-    assert_eq!(format!("http://{}", headers["host"]), proxy.url);
-}
-
-#[test]
 fn a_silent_server_times_out() {
     let proxy = Proxy::start(|_| Answer::Silence);
     tiebreak(&["backfill", &proxy.to("a"), "--timeout", "1", "--retries", "0"])

@@ -2,6 +2,7 @@
 
 #![cfg(feature = "cli")]
 
+mod aws;
 mod backfill;
 mod backfill_limits;
 mod backfill_live;
@@ -15,9 +16,11 @@ mod load;
 mod load_copies;
 mod load_faults;
 mod load_types;
+mod proxies;
 mod repair;
 mod report;
 mod rollover;
 mod smaller_exports;
 mod support;
 mod tls;
+mod unattended;

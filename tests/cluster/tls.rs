@@ -5,7 +5,9 @@ use std::{fs, net::TcpStream, path::Path, process::Command};
 use base64::prelude::*;
 use tempfile::TempDir;
 
-use crate::support::{Process, Site, each_server, eventually, free_port, load, numbered, provided};
+use crate::support::{
+    Process, Run, Site, command, each_server, eventually, free_port, load, numbered, provided,
+};
 
 /// Under `/search` it wants a password, under `/mutual` a certificate; `/small` takes 2 KB a request.
 const CONFIGURATION: &str = "
@@ -119,6 +121,27 @@ fn the_certificate_and_the_password_are_both_checked() {
         let success = load(&url, &input, &ca).succeeds();
         site.assert_stamped(5);
         assert!(failures.iter().chain([&success]).all(|run| !run.stderr.contains("hunter2")));
+    });
+}
+
+#[test]
+fn the_store_of_the_system_is_trusted_unless_a_file_replaces_it() {
+    behind_nginx(|site, nginx| {
+        let url = nginx.url("small", site);
+        let with = |variable: (&str, &str), flags: &[&str]| {
+            let mut load = command(&[&["load", "--to", &url], flags].concat());
+            load.env(variable.0, variable.1);
+            Run::of(load, &numbered(1))
+        };
+        let [ca, stranger, folder] =
+            ["ca.crt", "stranger.crt", "store"].map(|name| nginx.file(name));
+        fs::create_dir(&folder).unwrap();
+        with(("SSL_CERT_DIR", &folder), &[]).ends(2, "no certificate is there");
+        with(("SSL_CERT_FILE", ""), &[]).ends(2, "invalid peer certificate");
+        with(("SSL_CERT_FILE", &ca), &["--ca-cert", &stranger]).ends(2, "invalid peer certificate");
+        with(("SSL_CERT_FILE", &ca), &[]).succeeds();
+        fs::copy(&ca, format!("{folder}/0a1b2c3d.0")).unwrap();
+        with(("SSL_CERT_DIR", &folder), &[]).succeeds();
     });
 }
 

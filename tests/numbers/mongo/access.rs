@@ -29,6 +29,9 @@ fn credentials_come_from_the_url_the_flags_or_the_environment() {
         page("", &["--user", "reader", "--password", password], &[]);
         page("", &[], &[("TIEBREAK_USER", "reader"), ("TIEBREAK_PASSWORD", password)]);
     }
+    let logged = ["page", &shop.url, "--collection", "c", "--user", "reader:hunter2", "-vv"];
+    let run = tiebreak(&logged).ends(0, "MongoDB find: ok in ").ends(0, r#"> {"find":"c""#);
+    assert_discreet(run, 0, "firstBatch");
     let elsewhere = format!("{}x?authSource={}", shop.url, shop.database.name());
     let flags = ["page", &elsewhere, "--collection", "c", "--user", "reader:hunter2"];
     assert_discreet(tiebreak(&flags), 2, "has no collection \"c\"");

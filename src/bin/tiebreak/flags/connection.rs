@@ -40,6 +40,10 @@ pub struct ConnectionFlags {
     #[arg(long, group = "credentials")]
     aws_sigv4: bool,
 
+    /// The AWS profile to sign with, even if the environment has keys
+    #[arg(long, value_name = "NAME", requires = "aws_sigv4")]
+    aws_profile: Option<String>,
+
     /// The region to sign for [default: AWS_REGION, AWS_DEFAULT_REGION, or the profile's]
     #[arg(long, value_name = "REGION", requires = "aws_sigv4")]
     aws_region: Option<String>,
@@ -57,8 +61,7 @@ pub struct ConnectionFlags {
     )]
     headers: Vec<String>,
 
-    /// The cluster of an INDEX that is a plain name; the environment keeps a password out of process
-    /// lists
+    /// The URL of a cluster; INDEX can then be a plain name
     #[arg(long, env = "TIEBREAK_URL", hide_env_values = true)]
     url: Option<String>,
 
@@ -201,7 +204,11 @@ impl ConnectionFlags {
     fn credentials(&self, address: &Address) -> anyhow::Result<Option<Credentials>> {
         let password = self.password.clone().or_else(|| self.variable("TIEBREAK_PASSWORD"));
         if self.aws_sigv4 {
-            let signer = AwsSigner::from_env(self.aws_region.as_deref(), &self.aws_service)?;
+            let (region, service) = (self.aws_region.as_deref(), &self.aws_service);
+            let signer = match &self.aws_profile {
+                Some(profile) => AwsSigner::from_profile(profile, region, service)?,
+                None => AwsSigner::from_env(region, service)?,
+            };
             return Ok(Some(Credentials::aws(signer)));
         }
         let (mut user, mut api_key, mut token) =

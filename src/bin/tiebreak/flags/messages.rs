@@ -11,7 +11,7 @@ use crate::ui::{
 #[derive(clap::Args)]
 #[command(next_help_heading = "Messages", next_display_order = 900)]
 pub struct MessageFlags {
-    /// Log each request to a cluster, and with -vv its body and its reply's; never a credential
+    /// Log each request to a server, and with -vv the bodies too; never a credential
     #[arg(short, long, global = true, action = clap::ArgAction::Count)]
     verbose: u8,
 

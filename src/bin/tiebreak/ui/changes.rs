@@ -9,7 +9,7 @@ use tiebreak::{
 
 use super::{
     json::print_json,
-    terminal::{inform, print, say},
+    terminal::{inform, print},
 };
 
 /// Names the requests that were sent, or prints those of a dry run in full, unless JSON will.
@@ -21,7 +21,7 @@ pub fn show_changes(changes: &Changes, dry_run: bool, json: bool) -> anyhow::Res
             print(format_args!("{request}\n"))?;
         }
     }
-    changes.notes.iter().for_each(|note| say(format_args!("note: {note}")));
+    changes.notes.iter().for_each(|note| inform(format_args!("note: {note}")));
     if changes.requests.is_empty() {
         inform("nothing to change");
     } else if dry_run {

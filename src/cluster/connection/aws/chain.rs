@@ -16,24 +16,34 @@ const NONE_FOUND: &str = "found no credentials in AWS_ACCESS_KEY_ID and AWS_SECR
                           a profile, a web identity, or the role of a container or an instance";
 
 #[derive(Debug)]
-pub(super) struct Chain;
+pub(super) struct Chain {
+    /// Unlike `AWS_PROFILE`, this comes before the keys and the web identity in the environment.
+    pub profile: Option<String>,
+}
 
 impl ProvideCredential for Chain {
     type Credential = Credential;
 
     async fn provide_credential(&self, context: &Context) -> Result<Option<Credential>> {
         let profile = SharedConfig::new().load(context).await?;
+        let mut usual = DefaultCredentialProvider::builder();
+        if let Some(name) = &self.profile {
+            usual = usual.with_profile(name);
+            if profile.get("credential_source") != Some("Environment") {
+                usual = usual.no_env();
+            }
+        }
         if profile.get("role_arn").is_some() {
             // Any source may be the start of a chain of roles, whose failures are not passed over.
-            return DefaultCredentialProvider::new().provide_credential(context).await;
+            return usual.build().provide_credential(context).await;
         }
-        let keys_or_sign_on =
-            DefaultCredentialProvider::builder().no_web_identity().no_process().no_ecs().no_imds();
-        let sources: [&dyn ProvideCredentialDyn<Credential = Credential>; 3] = [
-            &keys_or_sign_on.build(),
-            &AssumeRoleWithWebIdentityCredentialProvider::default(),
-            &ProcessCredentialProvider::default(),
-        ];
+        let keys_or_sign_on = usual.no_web_identity().no_process().no_ecs().no_imds();
+        let mut sources: Vec<Box<dyn ProvideCredentialDyn<Credential = Credential>>> =
+            vec![Box::new(keys_or_sign_on.build())];
+        if self.profile.is_none() {
+            sources.push(Box::new(AssumeRoleWithWebIdentityCredentialProvider::default()));
+        }
+        sources.push(Box::new(ProcessCredentialProvider::default()));
         for source in sources {
             if let Some(credential) = source.provide_credential_dyn(context).await? {
                 return Ok(Some(credential));

@@ -25,6 +25,7 @@ use reqsign_aws_v4::{
 use reqsign_core::{ErrorKind, ProvideCredential, Signer, hash::hex_sha256};
 use reqsign_crypto_rustcrypto::RustCryptoProvider;
 
+use self::{chain::Chain, system::Variables};
 use super::secrets::Secrets;
 use crate::cluster::{Error, NetworkFailure, Result};
 
@@ -50,7 +51,7 @@ impl AwsSigner {
         if let Some(token) = session_token {
             keys = keys.with_session_token(token);
         }
-        Self::with_provider(region, service, keys)
+        Self::with_provider(region, service, None, keys)
     }
 
     /// Finds credentials as AWS's own tools do: in the environment, in the profile that
@@ -59,24 +60,36 @@ impl AwsSigner {
     ///
     /// The region, unless it is given, is `AWS_REGION`, `AWS_DEFAULT_REGION` or the profile's.
     pub fn from_env(region: Option<&str>, service: &str) -> Result<Self> {
+        Self::from_chain(None, region, service)
+    }
+
+    /// As [`from_env`](Self::from_env), with a profile that comes before any keys in the
+    /// environment. So two clients can sign for different accounts.
+    pub fn from_profile(profile: &str, region: Option<&str>, service: &str) -> Result<Self> {
+        Self::from_chain(Some(profile.to_owned()), region, service)
+    }
+
+    fn from_chain(profile: Option<String>, region: Option<&str>, service: &str) -> Result<Self> {
+        let context = system::context(Variables { region: None, profile: profile.clone() });
         let region = match region {
             Some(region) => Some(region.to_owned()),
-            None => block_on(SharedConfig::new().resolve_region(&system::context(None)))
+            None => block_on(SharedConfig::new().resolve_region(&context))
                 .map_err(|error| Error::Settings(explain(&error)))?,
         };
         let region = region.ok_or_else(|| {
             let message = "signing for AWS needs AWS_REGION to be set, or a region in the profile";
             Error::Settings(message.into())
         })?;
-        Ok(Self::with_provider(&region, service, chain::Chain))
+        Ok(Self::with_provider(&region, service, profile.clone(), Chain { profile }))
     }
 
     fn with_provider(
         region: &str,
         service: &str,
+        profile: Option<String>,
         provider: impl ProvideCredential<Credential = Credential>,
     ) -> Self {
-        let context = system::context(Some(region));
+        let context = system::context(Variables { region: Some(region.to_owned()), profile });
         let signer = Signer::new(context, provider, request_signer(region, service));
         Self { signer, region: region.to_owned(), had_credentials: Arc::default() }
     }

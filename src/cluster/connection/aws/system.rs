@@ -9,46 +9,49 @@ use std::{
 };
 
 use bytes::Bytes;
+use http::{HeaderValue, Uri, header::HOST};
 use reqsign_core::{
     CommandExecute, CommandOutput, Context, Env, Error, FileRead, HttpSend, Result,
 };
 use reqsign_crypto_rustcrypto::RustCryptoProvider;
 use ureq::Agent;
 
-use crate::cluster::connection::{environment::variable, proxy::Proxy, tls::TlsFiles};
+use crate::cluster::connection::{environment::variable, proxy::Proxy, request_log, tls::TlsFiles};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Away from AWS nothing answers at the metadata address, and that must not take long to find out.
 const LOCAL_CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// `region` is the one that requests are signed for. Roles are assumed there too, unless the
-/// environment names another.
-pub(super) fn context(region: Option<&str>) -> Context {
+pub(super) fn context(variables: Variables) -> Context {
     Context::new()
-        .with_env(Variables { region: region.map(str::to_owned) })
+        .with_env(variables)
         .with_file_read(System)
         .with_command_execute(System)
         .with_http_send(System)
         .with_crypto(RustCryptoProvider::new())
 }
 
+/// The environment, with what the caller has chosen.
 #[derive(Debug)]
-struct Variables {
-    region: Option<String>,
+pub(super) struct Variables {
+    /// Requests are signed for it. Roles are assumed there too, unless the environment names another.
+    pub region: Option<String>,
+    pub profile: Option<String>,
 }
 
 impl Env for Variables {
     fn var(&self, name: &str) -> Option<String> {
         match name {
             "AWS_REGION" => variable(name).or_else(|| self.region.clone()),
+            "AWS_PROFILE" => self.profile.clone().or_else(|| variable(name)),
             _ => variable(name),
         }
     }
 
     fn vars(&self) -> HashMap<String, String> {
         let names = env::vars_os().filter_map(|(name, _)| name.into_string().ok());
-        let names = names.chain(["AWS_REGION".to_owned()]);
+        let names = names.chain(["AWS_REGION", "AWS_PROFILE"].map(str::to_owned));
         names.filter_map(|name| self.var(&name).map(|value| (name, value))).collect()
     }
 
@@ -80,16 +83,43 @@ impl CommandExecute for System {
 }
 
 impl HttpSend for System {
-    async fn http_send(&self, request: http::Request<Bytes>) -> Result<http::Response<Bytes>> {
-        let agent = agent_for(request.uri());
-        let agent = agent.map_err(|error| Error::config_invalid(error.to_string()))?;
-        send(&agent, request)
-            .map_err(|error| Error::unexpected(error.to_string()).set_retryable(true))
+    async fn http_send(&self, mut request: http::Request<Bytes>) -> Result<http::Response<Bytes>> {
+        use_configured_sts(&mut request)?;
+        let url = request.uri().clone();
+        let agent = agent_for(&url).map_err(|error| Error::config_invalid(error.to_string()))?;
+        let response = send(&agent, request);
+        // The rest of the URL, and both bodies, may hold secrets.
+        let host = url.host().unwrap_or_default();
+        let outcome = match &response {
+            Ok(response) => response.status().to_string(),
+            Err(error) => error.to_string(),
+        };
+        request_log::note(format_args!("asked {host} for AWS credentials: {outcome}"));
+        response.map_err(|_| Error::unexpected(outcome).set_retryable(true))
     }
 }
 
+/// For the role of a profile, `reqsign` ignores the variables that name a private endpoint of STS.
+/// The request is signed by now, so it goes there with the host and the path that were signed.
+fn use_configured_sts(request: &mut http::Request<Bytes>) -> Result<()> {
+    let host = request.uri().host().unwrap_or_default();
+    let is_public_sts = host.starts_with("sts.") && host.contains(".amazonaws.");
+    let is_ignored = variable("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS")
+        .is_some_and(|value| value.eq_ignore_ascii_case("true"));
+    let endpoint = variable("AWS_ENDPOINT_URL_STS").or_else(|| variable("AWS_ENDPOINT_URL"));
+    let Some(endpoint) = endpoint.filter(|_| is_public_sts && !is_ignored) else { return Ok(()) };
+
+    let bad_url = || Error::config_invalid("the endpoint of STS is not a URL");
+    let signed_host = HeaderValue::from_str(host).map_err(|_| bad_url())?;
+    let mut url = endpoint.parse::<Uri>().map_err(|_| bad_url())?.into_parts();
+    url.path_and_query = request.uri().path_and_query().cloned();
+    *request.uri_mut() = Uri::from_parts(url).map_err(|_| bad_url())?;
+    request.headers_mut().entry(HOST).or_insert(signed_host);
+    Ok(())
+}
+
 /// Credentials are fetched about once an hour, so no connection is kept.
-fn agent_for(url: &http::Uri) -> crate::cluster::Result<Agent> {
+fn agent_for(url: &Uri) -> crate::cluster::Result<Agent> {
     let config = Agent::config_builder()
         .http_status_as_error(false)
         .max_redirects(0)
