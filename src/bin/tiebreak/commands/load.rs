@@ -58,7 +58,7 @@ pub struct Args {
     #[arg(long, value_name = "FIELD")]
     routing: Option<String>,
 
-    /// Check the input and the index, print the mapping that would be added, and write nothing
+    /// Change nothing; check the input and the index, and print the mapping that would be added
     #[arg(long)]
     dry_run: bool,
 

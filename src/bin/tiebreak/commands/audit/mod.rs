@@ -41,11 +41,11 @@ pub struct Args {
     #[arg(long, value_name = "N")]
     size: Option<NonZeroUsize>,
 
-    /// How many groups of ties to name
+    /// How many examples to name: groups of ties
     #[arg(long, value_name = "N", default_value_t = 5)]
     examples: usize,
 
-    /// Replay a sample of the pages if a replay of them all would take longer than this
+    /// The time for a walk; a replay that would take longer covers a sample of the pages
     #[arg(long, value_name = "SECONDS", default_value_t = Auditor::TIME_LIMIT.as_secs(), value_parser = clap::value_parser!(u64).range(0..=86_400))]
     time_limit: u64,
 

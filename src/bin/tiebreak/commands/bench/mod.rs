@@ -40,7 +40,7 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = Bench::DEPTH, value_parser = RangedU64ValueParser::<usize>::new().range(1..=MOST_DEPTH))]
     depth: usize,
 
-    /// Stop each walk once its requests have taken this long
+    /// The time for a walk; each stops once its requests have taken this long
     #[arg(long, value_name = "SECONDS", default_value_t = Bench::TIME_LIMIT.as_secs(), value_parser = value_parser!(u64).range(1..=86_400))]
     time_limit: u64,
 
