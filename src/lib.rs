@@ -36,6 +36,7 @@ mod output;
 pub mod paging;
 mod parallel;
 mod search;
+mod spill;
 mod spreadsheet;
 // Public only for the command, which is a crate of its own.
 #[doc(hidden)]

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use super::spill::{MemoryBudget, SpillError, Store, Stored};
+use crate::spill::{MemoryBudget, SpillError, Store, Stored};
 
 pub(super) struct BucketWriter<T: Pod> {
     store: Store,

@@ -9,9 +9,9 @@ use super::{
     groups::Groups,
     id_log::{IdLog, IdLogWriter},
     id_set::IdSet,
-    spill::SpillError,
     value::{Fingerprinter, Value},
 };
+use crate::spill::SpillError;
 
 /// The ids of a run, with the repeats known.
 pub(super) struct DistinctIds {

@@ -16,9 +16,8 @@ use super::{
     digest::push_digests,
     id_log::{Block, Digests, IdLog},
     id_set::{IdSet, Members},
-    spill::SpillError,
 };
-use crate::{Hasher, parallel};
+use crate::{Hasher, parallel, spill::SpillError};
 
 /// The digests that one bucket should get, so that its bitmap fits in a core's cache.
 const BUCKET_DIGESTS: u64 = 32 << 10;

@@ -12,10 +12,12 @@ use super::{
     id_log::{IdLog, Position, position},
     id_set::{BlockSet, IdSet, Members, PositionList},
     report::GroupSize,
-    spill::{MemoryBudget, SpillError},
     value::Value,
 };
-use crate::parallel;
+use crate::{
+    parallel,
+    spill::{MemoryBudget, SpillError},
+};
 
 /// How many of a group's members are remembered, to be named.
 const NAMED_MEMBERS: usize = 4;

@@ -5,12 +5,11 @@
 
 use std::sync::Arc;
 
-use super::{
-    digest::push_digests,
-    examples::Location,
+use super::{digest::push_digests, examples::Location};
+use crate::{
+    Hasher,
     spill::{MemoryBudget, SpillError, Store, Stored},
 };
-use crate::Hasher;
 
 /// A batch with this many ids, or this much text, is large enough to be a block.
 const BLOCK_IDS: usize = 8192;

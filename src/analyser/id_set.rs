@@ -3,9 +3,11 @@
 use super::{
     buckets::{BucketWriter, Buckets},
     id_log::{Block, BlockBuffer, IdLog, Position, block_and_index, position},
+};
+use crate::{
+    parallel,
     spill::{SpillError, Store, Stored},
 };
-use crate::parallel;
 
 /// The members of a set that are in one block.
 pub(super) struct BlockSet {

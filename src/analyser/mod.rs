@@ -22,7 +22,6 @@ mod id_set;
 mod reading;
 mod report;
 mod row;
-mod spill;
 mod stored;
 mod uniqueness;
 mod value;
@@ -36,11 +35,11 @@ pub use report::{
     Advice, CurvePoint, GroupSize, Lengths, NextStep, Projection, Report, Row, StoredKey, Verdict,
 };
 use row::{HashUnderTest, Sizes};
-pub use spill::{Limits, SpillError};
-pub(crate) use spill::{MemoryBudget, Store, Stored};
 pub(crate) use uniqueness::Checker;
 pub use uniqueness::{Check, Uniqueness};
 
+pub use crate::spill::{Limits, SpillError};
+pub(crate) use crate::spill::{MemoryBudget, Store, Stored};
 use crate::{Builtin, Hasher, Layout, Scheme, input::Inputs};
 
 /// Counts how often hashers collide on a set of ids, and compares that with chance.

@@ -9,7 +9,6 @@ use super::{
     filter::HashTime,
     id_log::{IdBatch, IdLogWriter},
     report::Lengths,
-    spill::{Limits, MemoryBudget, SpillError},
     stored::StoredValues,
     value::Fingerprinter,
 };
@@ -17,6 +16,7 @@ use crate::{
     hashers::Hasher,
     input::{InputError, InputInfo, Record, RecordError, Sink, Worker},
     parallel::{self, Filled},
+    spill::{Limits, MemoryBudget, SpillError},
 };
 
 /// Lengths from here on count as one for the median.

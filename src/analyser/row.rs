@@ -10,12 +10,12 @@ use super::{
     id_log::Position,
     id_set::IdSet,
     report::{CurvePoint, Projection, Row, Verdict},
-    spill::SpillError,
     value::Value,
 };
 use crate::{
     Layout,
     hashers::{self, Builtin, Hasher},
+    spill::SpillError,
 };
 
 /// A hasher, or the key that the default hasher gives in a layout.

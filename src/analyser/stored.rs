@@ -10,12 +10,12 @@ use super::{
     distinct::DistinctIds,
     filter,
     report::StoredKey,
-    spill::SpillError,
     value::{Fingerprinter, Value},
 };
 use crate::{
     input::Body,
     key::{IdError, PART_BITS, identity_of_valid_json},
+    spill::SpillError,
 };
 
 /// What the values in the key's fields have been like so far.

@@ -10,10 +10,12 @@ use super::{
     distinct::DistinctIds,
     examples::{Collision, RepeatedId},
     id_log::{IdBatch, IdLogWriter},
-    spill::{Limits, MemoryBudget, SpillError},
     value::Value,
 };
-use crate::Scheme;
+use crate::{
+    Scheme,
+    spill::{Limits, MemoryBudget, SpillError},
+};
 
 /// How to check that keys are unique.
 #[derive(Clone, Debug)]

@@ -4,6 +4,7 @@ use std::{io, path::PathBuf};
 
 use crate::{
     paging,
+    spill::SpillError,
     text::{counted, grouped, quoted},
 };
 
@@ -66,4 +67,10 @@ pub enum Error {
     /// The source does not allow what was asked for.
     #[error("{0}")]
     Unsupported(String),
+}
+
+impl From<SpillError> for Error {
+    fn from(error: SpillError) -> Self {
+        Self::Paging(error.into())
+    }
 }

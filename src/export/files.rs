@@ -12,11 +12,15 @@ use super::{
     output::Output,
 };
 use crate::{
-    Inputs,
-    file::{Address, Document, Gather},
+    Inputs, Scheme,
+    file::{Document, Gather},
     input::Event,
-    paging::{FileView, Source},
+    paging::FileView,
+    spill::{SortBatch, Sorter},
 };
+
+/// How many bytes of sorted lines are written at a time.
+const WRITE_BYTES: usize = 256 << 10;
 
 impl Export<'_> {
     /// Exports the matches in files. Without a sort they keep their order, and stream through.
@@ -56,7 +60,9 @@ impl Reader for FileReader<'_, '_> {
 
     fn read(&mut self, output: &Output<'_, NoProgress>) -> Result<()> {
         let Some(inputs) = self.inputs.take() else { return Ok(()) };
-        let lines = output.export.lines;
+        if !self.view.sort.fields().is_empty() {
+            return self.read_sorted(inputs, output);
+        }
         let write = |part: &mut Option<Chunk>| -> Result<()> {
             if let Some(chunk) = part {
                 output.write(chunk, |_| {})?;
@@ -64,13 +70,7 @@ impl Reader for FileReader<'_, '_> {
             }
             Ok(())
         };
-        if self.view.sort.fields().is_empty() {
-            self.view.scan(inputs, &lines, write)?;
-        } else {
-            let source = self.view.open(inputs)?;
-            source.in_runs(|part, address, text| lines.add(part, address, text), write)?;
-            self.counted = Some(source.count(&[])?);
-        }
+        self.view.scan(inputs, &output.export.lines, write)?;
         Ok(())
     }
 
@@ -82,11 +82,28 @@ impl Reader for FileReader<'_, '_> {
     }
 }
 
-impl Lines {
-    fn add(self, part: &mut Option<Chunk>, address: &Address, source: &[u8]) {
-        let (index, routing) = (address.index.as_deref(), address.routing.as_deref());
-        let line = Line { index, id: &*address.id, routing, source: Some(source) };
-        part.get_or_insert_with(|| Chunk::new(self)).push(line, []);
+impl FileReader<'_, '_> {
+    fn read_sorted(&mut self, inputs: Inputs<'_>, output: &Output<'_, NoProgress>) -> Result<()> {
+        let lines = output.export.lines;
+        let (mut sorter, mut counted) = (Sorter::new(&self.view.limits), 0);
+        let ranked = RankedLines { lines, scheme: &self.view.scheme };
+        self.view.scan(inputs, &ranked, |part| -> Result<()> {
+            counted += std::mem::take(&mut part.documents);
+            Ok(sorter.add(&mut part.batch)?)
+        })?;
+        self.counted = Some(counted);
+
+        let mut chunk = Chunk::new(lines);
+        sorter.finish(|_, line| -> Result<()> {
+            chunk.bytes.extend_from_slice(line);
+            chunk.documents += 1;
+            if chunk.bytes.len() >= WRITE_BYTES {
+                output.write(&chunk, |_| {})?;
+                chunk.clear();
+            }
+            Ok(())
+        })?;
+        output.write(&chunk, |_| {})
     }
 }
 
@@ -94,6 +111,39 @@ impl Gather for Lines {
     type Part = Option<Chunk>;
 
     fn document(&self, part: &mut Option<Chunk>, document: &Document<'_>) {
-        self.add(part, &document.address, document.source);
+        let (address, source) = (&document.address, Some(document.source));
+        let (index, routing) = (address.index.as_deref(), address.routing.as_deref());
+        let line = Line { index, id: &*address.id, routing, source };
+        part.get_or_insert_with(|| Chunk::new(*self)).push(line, []);
+    }
+}
+
+/// Makes each document's line, with its rank as the key to sort it by.
+struct RankedLines<'a> {
+    lines: Lines,
+    scheme: &'a Scheme,
+}
+
+#[derive(Default)]
+struct RankedPart {
+    batch: SortBatch,
+    documents: u64,
+    /// Room for one document's rank and line.
+    rank: Vec<u8>,
+    line: Option<Chunk>,
+}
+
+impl Gather for RankedLines<'_> {
+    type Part = RankedPart;
+
+    fn document(&self, part: &mut RankedPart, document: &Document<'_>) {
+        part.rank.clear();
+        document.push_rank(self.scheme, &mut part.rank);
+        self.lines.document(&mut part.line, document);
+        if let Some(line) = &mut part.line {
+            part.batch.push(&part.rank, &line.bytes);
+            line.clear();
+        }
+        part.documents += 1;
     }
 }

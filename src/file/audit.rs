@@ -1,20 +1,15 @@
 //! Counting the ties in files, which takes their sort values and nothing else.
 
-use std::cmp::Ordering;
-
-use rayon::slice::ParallelSliceMut;
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Document, FileView, Gather, HEAD_BYTES, head, sort_key_to_json};
+use super::{document::Document, scan::Gather, value, view::FileView};
 use crate::{
     Inputs,
     audit::{Audit, Auditor, Fix, Tally, TieGroups},
     paging::{Error, Result},
+    spill::{SortBatch, Sorter},
 };
-
-/// Up to this many groups, those that recur in several chunks are joined only at the end.
-const JOIN_FROM_GROUPS: usize = 1 << 20;
 
 /// The audit of files.
 #[derive(Clone, Debug, Serialize)]
@@ -31,43 +26,11 @@ pub struct FileAudit {
     pub fix: Option<Fix>,
 }
 
-struct Group {
-    head: [u64; 2],
-    tail: Box<[u8]>,
-    documents: u64,
-}
-
-impl Group {
-    fn new(key: &[u8]) -> Self {
-        Self { head: head(key), tail: key[key.len().min(HEAD_BYTES)..].into(), documents: 1 }
-    }
-
-    fn compare(&self, other: &Self) -> Ordering {
-        self.head.cmp(&other.head).then_with(|| self.tail.cmp(&other.tail))
-    }
-
-    fn key(&self) -> Vec<u8> {
-        [self.head.map(u64::to_be_bytes).as_flattened(), &self.tail].concat()
-    }
-}
-
-fn join_neighbours(groups: &mut Vec<Group>) {
-    groups.dedup_by(|later, earlier| {
-        let is_same = later.compare(earlier).is_eq();
-        earlier.documents += if is_same { later.documents } else { 0 };
-        is_same
-    });
-}
-
-/// The stable sort merges the runs that the chunks have sorted.
-fn join(groups: &mut Vec<Group>) {
-    groups.par_sort_by(Group::compare);
-    join_neighbours(groups);
-}
-
 #[derive(Default)]
 struct Part {
-    groups: Vec<Group>,
+    sort_keys: SortBatch,
+    /// Each distinct sort key of the chunk, with how many documents have it.
+    groups: SortBatch,
     stamped: u64,
 }
 
@@ -78,13 +41,13 @@ impl Gather for Grouping {
     const READS_DOCUMENTS: bool = false;
 
     fn document(&self, part: &mut Part, document: &Document<'_>) {
-        part.groups.push(Group::new(document.sort_key));
+        part.sort_keys.push(document.sort_key, &[]);
         part.stamped += u64::from(document.is_stamped);
     }
 
-    fn finish(&self, part: &mut Part) {
-        part.groups.sort_unstable_by(Group::compare);
-        join_neighbours(&mut part.groups);
+    fn finish(&self, Part { sort_keys, groups, .. }: &mut Part) {
+        sort_keys
+            .drain_counts(|key, documents| groups.push(key, &(documents as u32).to_ne_bytes()));
     }
 }
 
@@ -99,31 +62,39 @@ struct FileGroups<'v, 'i> {
 impl TieGroups for FileGroups<'_, '_> {
     fn list(&mut self, tally: &mut Tally<'_>) -> Result<()> {
         let Some(inputs) = self.inputs.take() else { return Ok(()) };
-        let (mut groups, mut join_at) = (Vec::new(), JOIN_FROM_GROUPS);
+        let mut sorter = Sorter::new(&self.view.limits);
         let totals = self.view.scan(inputs, &Grouping, |part| {
-            groups.append(&mut part.groups);
             self.stamped += std::mem::take(&mut part.stamped);
-            if groups.len() >= join_at {
-                join(&mut groups);
-                join_at = JOIN_FROM_GROUPS + 2 * groups.len();
-            }
-            Ok::<(), Error>(())
+            sorter.add(&mut part.groups).map_err(Error::from)
         })?;
         self.rejected = totals.rejected;
-        join(&mut groups);
-        for group in &groups {
-            tally.add(group.documents, || {
-                let orders = self.view.sort.fields().iter().map(|field| field.order);
-                serde_json::Value::from(sort_key_to_json(&group.key(), orders)).to_string()
-            });
-        }
+
+        let mut end_group = |key: &[u8], documents: u64| {
+            let orders = self.view.sort.fields().iter().map(|field| field.order);
+            if documents > 0 {
+                tally.add(documents, || {
+                    serde_json::Value::from(value::to_json(key, orders)).to_string()
+                });
+            }
+        };
+        // A group that spans several chunks comes in several parts, one after another.
+        let (mut group, mut documents) = (Vec::new(), 0);
+        sorter.finish(|key, count| {
+            if key != group {
+                end_group(&group, std::mem::take(&mut documents));
+                key.clone_into(&mut group);
+            }
+            documents += u64::from(bytemuck::pod_read_unaligned::<u32>(count));
+            Ok::<(), Error>(())
+        })?;
+        end_group(&group, documents);
         Ok(())
     }
 }
 
 impl Auditor<'_> {
-    /// Counts the ties in files, which it reads once. Memory grows with the number of distinct sort
-    /// values.
+    /// Counts the ties in files, which it reads once. It keeps within the view's
+    /// [limits](FileView::limits).
     pub fn files<'a>(&self, view: &FileView, inputs: impl Into<Inputs<'a>>) -> Result<FileAudit> {
         let mut groups = FileGroups { view, inputs: Some(inputs.into()), stamped: 0, rejected: 0 };
         let audit = self.count_ties(&mut groups)?;

@@ -1,6 +1,9 @@
 //! A record of a file that matches the query, as a scan hands it on.
 
-use crate::input;
+use crate::{Scheme, input};
+
+/// The bytes that hold each 52-bit half of a key.
+const KEY_PART_BYTES: usize = 7;
 
 /// A document that matches the query.
 pub(crate) struct Document<'a> {
@@ -15,6 +18,16 @@ pub(crate) struct Document<'a> {
     pub source: &'a [u8],
     /// Whether it is a row of a table.
     pub is_row: bool,
+}
+
+impl Document<'_> {
+    /// Appends the document's rank: its sort values and then its key, as bytes that compare in order.
+    pub fn push_rank(&self, scheme: &Scheme, bytes: &mut Vec<u8>) {
+        bytes.extend_from_slice(self.sort_key);
+        for value in scheme.key(self.identity).values() {
+            bytes.extend_from_slice(&value.to_be_bytes()[8 - KEY_PART_BYTES..]);
+        }
+    }
 }
 
 /// Where a document belongs.

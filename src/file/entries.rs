@@ -7,8 +7,10 @@ use std::cmp::Ordering;
 
 use rayon::slice::ParallelSliceMut;
 
-use super::value;
-use crate::paging::{Direction, Error, Fetch, Position, Result};
+use crate::{
+    paging::{Direction, Error, Fetch, Position, Result},
+    spill::head,
+};
 
 /// How many entries beyond a page are let in before the surplus is dropped.
 const SPARE_ENTRIES: usize = 1024;
@@ -97,7 +99,7 @@ impl<'a> Entries<'a> {
                 return false;
             }
         }
-        self.entries.push(Entry { rank: rank.into(), head: value::head(rank), copy, stored });
+        self.entries.push(Entry { rank: rank.into(), head: head(rank), copy, stored });
         if let Some(window) = &mut self.window
             && self.entries.len() >= window.wanted.saturating_mul(2).saturating_add(SPARE_ENTRIES)
         {

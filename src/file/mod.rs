@@ -17,8 +17,7 @@ mod value;
 mod view;
 
 pub use audit::FileAudit;
-pub(crate) use document::{Address, Document};
+pub(crate) use document::Document;
 pub(crate) use scan::Gather;
 pub use sorted::FileSource;
-pub(crate) use value::{HEAD_BYTES, head, to_json as sort_key_to_json};
 pub use view::FileView;

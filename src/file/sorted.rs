@@ -15,17 +15,10 @@ use crate::{
     Inputs, Scheme,
     file_at::read_at,
     paging::{Batch, Binding, Direction, Error, Fetch, Hit, Page, Result, Revision, Seek, Source},
-    parallel::{self, Filled},
 };
 
 /// Documents stay in memory up to this size.
 const SPOOL_FROM_BYTES: usize = 32 << 20;
-
-/// What one thread takes at a time of the sorted documents.
-const RUN_BYTES: usize = 256 << 10;
-
-/// The bytes that hold each 52-bit half of a key.
-const KEY_PART_BYTES: usize = 7;
 
 /// A sorted file, from [`FileView::open`].
 #[derive(Debug)]
@@ -50,10 +43,7 @@ impl Gather for Ranking<'_> {
     type Part = Part;
 
     fn document(&self, Part { bytes, ends }: &mut Part, document: &Document<'_>) {
-        bytes.extend_from_slice(document.sort_key);
-        for value in self.0.key(document.identity).values() {
-            bytes.extend_from_slice(&value.to_be_bytes()[8 - KEY_PART_BYTES..]);
-        }
+        document.push_rank(self.0, bytes);
         let (rank_end, Address { id, index, routing }) = (bytes.len(), &document.address);
         serde_json::to_writer(&mut *bytes, &(id, index, routing)).expect("a Vec takes any text");
         let address_end = bytes.len();
@@ -118,43 +108,6 @@ impl FileSource {
     /// How many bad records were [set aside](Inputs::rejects).
     pub fn rejected(&self) -> u64 {
         self.rejected
-    }
-
-    /// Passes the documents to `add` on all cores, a run at a time, and each run's part to `take`
-    /// in order.
-    pub(crate) fn in_runs<Part: Default + Send, E: From<Error> + Send>(
-        &self,
-        add: impl Fn(&mut Part, &Address, &[u8]) + Sync,
-        mut take: impl FnMut(&mut Part) -> Result<(), E> + Send,
-    ) -> Result<(), E> {
-        type Slot<'a, Part> = (&'a [Entry], Part, Option<io::Error>);
-        let mut rest = &self.entries[..];
-        parallel::in_order(
-            parallel::threads(),
-            |(run, ..): &mut Slot<'_, Part>| {
-                let mut bytes = 0;
-                let fitting = rest.iter().take_while(|entry| {
-                    let has_room = bytes < RUN_BYTES;
-                    bytes += (entry.stored.address_bytes + entry.stored.source_bytes) as usize;
-                    has_room
-                });
-                (*run, rest) = rest.split_at(fitting.count());
-                Ok(if run.is_empty() { Filled::Nothing } else { Filled::Job })
-            },
-            |(run, part, error)| {
-                let mut buffer = Vec::new();
-                let added = run.iter().try_for_each(|entry| {
-                    let (address, source) = self.stored(entry, true, &mut buffer)?;
-                    add(part, &address, source);
-                    Ok(())
-                });
-                *error = added.err();
-            },
-            |(_, part, error)| match error.take() {
-                Some(error) => Err(Error::Spool(error).into()),
-                None => take(part),
-            },
-        )
     }
 
     fn stored<'a>(

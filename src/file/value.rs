@@ -57,17 +57,6 @@ pub(super) fn push_cell(bytes: &mut Vec<u8>, cell: &str) {
     }
 }
 
-pub(crate) const HEAD_BYTES: usize = 16;
-
-/// The first bytes of joined values, as numbers that compare as those do. No value starts another,
-/// so the zeros that fill a short head change no order.
-pub(crate) fn head(key: &[u8]) -> [u64; 2] {
-    let (mut bytes, length) = ([0; HEAD_BYTES], key.len().min(HEAD_BYTES));
-    bytes[..length].copy_from_slice(&key[..length]);
-    let head = u128::from_be_bytes(bytes);
-    [(head >> 64) as u64, head as u64]
-}
-
 pub(super) fn is_number(value: &[u8]) -> bool {
     value[0] == NUMBER
 }

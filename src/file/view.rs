@@ -3,6 +3,7 @@
 use crate::{
     Scheme,
     paging::{Binding, Query, Sort},
+    spill::Limits,
 };
 
 /// The documents of a file that match a query, in the order of a sort.
@@ -16,12 +17,19 @@ pub struct FileView {
     pub(super) query: Query,
     pub(crate) sort: Sort,
     pub(crate) scheme: Scheme,
+    pub(crate) limits: Limits,
 }
 
 impl FileView {
     /// Every document. Cursors are bound to `name`, and stay good when the file changes.
     pub fn new(name: impl Into<String>, sort: Sort) -> Self {
-        Self { name: name.into(), query: Query::default(), sort, scheme: Scheme::default() }
+        Self {
+            name: name.into(),
+            query: Query::default(),
+            sort,
+            scheme: Scheme::default(),
+            limits: Limits::default(),
+        }
     }
 
     /// Sets the query. A file takes `bool`, `term`, `terms`, `range`, `prefix`, `exists` and `ids`.
@@ -33,6 +41,12 @@ impl FileView {
     /// Sets the fields that make a document's id. The default is `_id`, else `id`.
     pub fn id_fields<S: Into<String>>(mut self, fields: impl IntoIterator<Item = S>) -> Self {
         self.scheme = Scheme::reading(fields.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// Sets the memory, and the place for temporary files, of an audit or a sorted export.
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.limits = limits;
         self
     }
 

@@ -4,6 +4,7 @@ use std::io;
 
 use crate::{
     input::InputError,
+    spill::SpillError,
     text::{counted, grouped, quoted},
 };
 
@@ -161,6 +162,9 @@ pub enum Error {
     /// The temporary copy of a file's documents failed.
     #[error("cannot use a temporary file: {0}; point TMPDIR at a folder with room")]
     Spool(io::Error),
+    /// A temporary file of a sort that did not fit in memory failed.
+    #[error(transparent)]
+    Spill(#[from] SpillError),
     /// The server behind the source failed. For a cluster this holds a `cluster::Error`.
     #[error(transparent)]
     Source(Box<dyn std::error::Error + Send + Sync>),

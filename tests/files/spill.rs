@@ -86,3 +86,64 @@ fn ids_far_larger_than_the_memory_are_counted_within_it() {
     let run = crate::limits::capped(&Folder::new(), 200, pipeline).succeeds();
     assert!(run.text().contains("4,000,000 distinct ids"));
 }
+
+/// Orders with ties in `created_at`, and then copies of some of their ids.
+fn orders() -> Folder {
+    let folder = Folder::new();
+    let script = r#"{ "$0" generate documents --count 30000
+        "$0" generate documents --count 3000 --id-last; } >orders.ndjson"#;
+    folder.shell(script).succeeds();
+    folder
+}
+
+#[test]
+fn an_audit_and_a_sorted_export_do_not_depend_on_their_memory() {
+    let folder = orders();
+    for sort in ["created_at", "status:desc,total", "id"] {
+        let run = |command: &[&str], memory: &str| {
+            folder.run(&[command, &["orders.ndjson", "--sort", sort, "--memory", memory]].concat())
+        };
+        let audit = |memory| run(&["audit", "--json"], memory).ends(1, &[]).json();
+        assert_eq!(audit("1GB")["documents"], 33_000);
+        assert_eq!(audit("10kB"), audit("1GB"));
+
+        // Paging orders the same documents without the sorter.
+        let page = run_page(&folder, sort);
+        for memory in ["10kB", "2MB", "1GB"] {
+            let exported = run(&["export"], memory).succeeds();
+            assert!(
+                exported.text().lines().collect::<Vec<_>>().join(",") == page,
+                "{sort}, {memory}"
+            );
+        }
+    }
+}
+
+/// The text of all hits, from one page.
+fn run_page(folder: &Folder, sort: &str) -> String {
+    let page = folder.run(&["page", "orders.ndjson", "--sort", sort, "--size", "40000"]).succeeds();
+    page.text()
+        .strip_prefix(r#"{"hits":["#)
+        .unwrap()
+        .rsplit_once(r#"],"next""#)
+        .unwrap()
+        .0
+        .to_owned()
+}
+
+#[test]
+fn a_sort_whose_temporary_file_fails_is_a_clear_error() {
+    let (folder, advice) = (orders(), ["cannot use a temporary file in absent", "--temp-dir"]);
+    for command in ["audit", "export"] {
+        let flags = ["--sort", "id", "--memory", "10kB", "--temp-dir", "absent"];
+        folder.run(&[&[command, "orders.ndjson"], &flags[..]].concat()).ends(2, &advice);
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn documents_far_larger_than_the_memory_are_sorted_within_it() {
+    let pipeline = r#""$0" generate documents --count 300000 --bytes 1000 |
+        capped export --sort total --memory 32MB | wc -l"#;
+    assert_eq!(crate::limits::capped(&Folder::new(), 200, pipeline).succeeds().text(), "300000\n");
+}

@@ -18,7 +18,10 @@ use tiebreak::{
 use super::export_changes::{self, ChangeFlags};
 use crate::{
     Outcome, files,
-    flags::source::{Opened, Selection, SourceFlags, as_source},
+    flags::{
+        MemoryFlags,
+        source::{Opened, Selection, SourceFlags, as_source},
+    },
     ui::{
         json::print_json,
         progress::Progress,
@@ -80,6 +83,9 @@ pub struct Args {
 
     #[command(flatten)]
     source: SourceFlags,
+
+    #[command(flatten)]
+    memory: MemoryFlags,
 }
 
 /// What only an index has a choice of.
@@ -110,7 +116,10 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
         Some(path) => ensure_overwrites_nothing(path, args.resume, &args.source)?,
         None => files::ensure_stdout_is_no_input(&input.paths)?,
     }
-    let opened = args.source.open(&args.selection)?;
+    let opened = match args.source.open(&args.selection)? {
+        Opened::Files(view) => Opened::Files(view.limits(args.memory.limits()).into()),
+        other => other,
+    };
     let mut export = Export::default()
         .lines(if args.source_only { Lines::Sources } else { Lines::Hits })
         .fields(&args.kept_fields)

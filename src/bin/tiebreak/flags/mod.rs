@@ -71,7 +71,7 @@ impl KeyFlags {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Memory")]
 pub struct MemoryFlags {
-    /// The most memory for comparing ids, such as 512MB; the rest goes to temporary files
+    /// The most memory for comparing ids or sorting a file, such as 512MB; the rest goes to temporary files
     /// [default: 2GB]
     #[arg(long, value_name = "SIZE")]
     memory: Option<ByteSize>,

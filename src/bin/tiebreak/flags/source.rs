@@ -34,7 +34,7 @@ pub struct SourceFlags {
 
 pub enum Opened {
     /// They are read with [`InputFlags::read`].
-    Files(FileView),
+    Files(Box<FileView>),
     Index(Box<IndexSource>),
     #[cfg(feature = "mongodb")]
     Collection(Box<tiebreak::mongo::CollectionSource>),
@@ -70,7 +70,7 @@ impl SourceFlags {
         let Some(url) = self.remote()? else {
             let (query, sort) = selection.query_and_sort()?;
             let view = FileView::new(self.file_names(), sort);
-            return Ok(Opened::Files(view.query(query).id_fields(&self.id.fields)));
+            return Ok(Opened::Files(view.query(query).id_fields(&self.id.fields).into()));
         };
         Ok(Opened::Index(selection.open_index(&self.connection, url)?.into()))
     }

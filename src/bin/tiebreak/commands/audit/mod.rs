@@ -14,7 +14,10 @@ use tiebreak::{
 
 use crate::{
     Outcome,
-    flags::source::{Opened, Selection, SourceFlags, as_source},
+    flags::{
+        MemoryFlags,
+        source::{Opened, Selection, SourceFlags, as_source},
+    },
     ui::{
         json::to_json,
         progress::Progress,
@@ -59,6 +62,9 @@ pub struct Args {
 
     #[command(flatten)]
     source: SourceFlags,
+
+    #[command(flatten)]
+    memory: MemoryFlags,
 }
 
 pub fn run(mut args: Args) -> anyhow::Result<Outcome> {
@@ -75,6 +81,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Outcome> {
         .on_progress(move |count| progress.advance(count));
     let (text, has_findings) = match opened {
         Opened::Files(view) => {
+            let view = view.limits(args.memory.limits());
             let found = args.source.input.read(|inputs| Ok(auditor.files(&view, inputs)?))?;
             let words = ties::describe_files(&found, &args.selection.query_and_sort()?.1);
             (args.output(&found, &found.audit, words)?, !found.audit.safe || found.rejected > 0)

@@ -7,6 +7,7 @@ use tiebreak::{
     analyser::{AnalyseError, SpillError},
     cluster::LoadError,
     enricher::StampError,
+    paging,
 };
 
 pub fn advice(error: &(dyn Error + 'static)) -> Option<String> {
@@ -30,4 +31,5 @@ fn is_spill_error(error: &(dyn Error + 'static)) -> bool {
         || matches!(error.downcast_ref(), Some(AnalyseError::Spill(_)))
         || matches!(error.downcast_ref(), Some(StampError::Spill(_)))
         || matches!(error.downcast_ref(), Some(LoadError::Spill(_)))
+        || matches!(error.downcast_ref(), Some(paging::Error::Spill(_)))
 }

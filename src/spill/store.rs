@@ -1,110 +1,14 @@
-//! Memory up to a limit, and temporary files past it.
+//! Columns of data, kept in memory while the budget lasts and then in a temporary file.
 //!
-//! All threads of an analysis share one [`MemoryBudget`]. Each puts its data into a [`Store`] of its
-//! own and gets back a [`Stored`], which any thread can read. Dropping that frees its memory, and a
-//! file goes when the last of its data has been dropped.
+//! Each thread puts its data into a [`Store`] of its own and gets back a [`Stored`], which any thread
+//! can read. Dropping that frees its memory, and a file goes when the last of its data is dropped.
 
-use std::{
-    fs::File,
-    io,
-    path::PathBuf,
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering::Relaxed},
-    },
-};
+use std::{fs::File, io, sync::Arc};
 
 use bytemuck::Pod;
 
-use crate::{
-    file_at::{read_at, write_at},
-    parallel,
-};
-
-const DEFAULT_MEMORY: u64 = 2_000_000_000;
-
-/// The memory and the disk that the analyser may use. Results do not depend on them.
-///
-/// It takes memory as it needs it, by default up to 2 GB. What does not fit goes to temporary files,
-/// which have no name and so cannot outlive the process.
-#[derive(Clone, Debug, Default)]
-#[must_use]
-pub struct Limits {
-    memory: Option<u64>,
-    temp_dir: Option<PathBuf>,
-}
-
-impl Limits {
-    /// Sets the most memory to use, in bytes. About 8 MB are needed whatever is set.
-    pub fn memory(mut self, bytes: impl Into<Option<u64>>) -> Self {
-        self.memory = bytes.into();
-        self
-    }
-
-    /// Sets the directory for temporary files, which is otherwise the system's.
-    pub fn temp_dir(mut self, directory: impl Into<Option<PathBuf>>) -> Self {
-        self.temp_dir = directory.into();
-        self
-    }
-}
-
-/// A temporary file could not be made, written or read.
-#[derive(Debug, thiserror::Error)]
-#[error("cannot use a temporary file in {}: {cause}", directory.display())]
-#[non_exhaustive]
-pub struct SpillError {
-    /// Where the file was.
-    pub directory: PathBuf,
-    /// What the system said.
-    pub cause: io::Error,
-}
-
-/// The memory of one analysis. Two thirds are for stored data. The rest is for the tables and
-/// buffers that work on it, and for what the allocator wastes.
-pub(crate) struct MemoryBudget {
-    bytes: usize,
-    stored_bytes: AtomicUsize,
-    directory: PathBuf,
-}
-
-impl MemoryBudget {
-    pub fn new(limits: &Limits) -> Arc<Self> {
-        Arc::new(Self {
-            bytes: limits.memory.unwrap_or(DEFAULT_MEMORY).try_into().unwrap_or(usize::MAX),
-            stored_bytes: AtomicUsize::new(0),
-            directory: limits.temp_dir.clone().unwrap_or_else(tempfile::env::temp_dir),
-        })
-    }
-
-    /// How many threads there is memory for.
-    pub fn threads(&self) -> usize {
-        (self.bytes / (16 << 20)).clamp(1, parallel::threads())
-    }
-
-    /// The size of a bucket's page. Each thread has up to 256 of them open.
-    pub fn page_bytes(&self) -> usize {
-        (self.shared_table_bytes() / self.threads() / 256).clamp(1 << 10, 16 << 10)
-    }
-
-    /// The memory for a table that all threads use.
-    pub fn shared_table_bytes(&self) -> usize {
-        (self.bytes / 16).max(256 << 10)
-    }
-
-    /// The memory for one thread's table.
-    pub fn table_bytes(&self) -> usize {
-        (self.shared_table_bytes() / self.threads()).min(16 << 20)
-    }
-
-    fn reserve(&self, bytes: usize) -> bool {
-        let add = |stored: usize| Some(stored + bytes).filter(|&sum| sum <= self.bytes / 3 * 2);
-        self.stored_bytes.try_update(Relaxed, Relaxed, add).is_ok()
-    }
-
-    fn error(&self, cause: io::Error) -> SpillError {
-        SpillError { directory: self.directory.clone(), cause }
-    }
-}
+use super::budget::{MemoryBudget, SpillError};
+use crate::file_at::{read_at, write_at};
 
 /// What a [`Store`] takes: a vector of plain numbers, or text.
 pub(crate) trait Column {
@@ -170,6 +74,11 @@ impl Store {
         if self.budget.reserve(column.heap_bytes()) {
             return Ok(Stored::InMemory { column, budget: Arc::clone(&self.budget) });
         }
+        self.spill(&column)
+    }
+
+    /// As [`put`](Self::put), straight to the file.
+    pub fn spill<C: Column>(&mut self, column: &C) -> Result<Stored<C>, SpillError> {
         self.append(column.bytes()).map_err(|cause| self.budget.error(cause))
     }
 
@@ -235,7 +144,7 @@ impl TempFile {
 impl<C: Column> Drop for Stored<C> {
     fn drop(&mut self) {
         if let Self::InMemory { column, budget } = self {
-            budget.stored_bytes.fetch_sub(column.heap_bytes(), Relaxed);
+            budget.release(column.heap_bytes());
         }
     }
 }
