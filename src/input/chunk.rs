@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use super::error::MAX_RECORD_BYTES;
 
 /// Small enough that a chunk and its output stay in one core's cache.
-const CHUNK_BYTES: usize = 192 << 10;
+pub(super) const CHUNK_BYTES: usize = 184 << 10;
 
 /// A read that gives less has caught up with the writer of a pipe.
 const SHORT_READ_BYTES: usize = 32 << 10;

@@ -1,8 +1,9 @@
 //! One chunk of a job: parsing it for the worker, and setting its bad records aside.
 
-use std::ops::Range;
+use std::{io, ops::Range};
 
 use super::{
+    by_offset::PlannedRead,
     chunk::Chunk,
     document::Document,
     error::{InputError, InputErrorKind, RecordError},
@@ -22,6 +23,9 @@ const MOST_BAD_RECORDS: usize = 1 << 20;
 #[derive(Default)]
 pub(super) struct ChunkJob<Batch> {
     pub chunk: Chunk,
+    /// The read that fills the chunk, if that is still to do.
+    pub planned_read: Option<PlannedRead>,
+    pub read_error: Option<io::Error>,
     pub batch: Batch,
     pub records_end: usize,
     /// How many records the earlier chunks have, where made ids need that.
@@ -41,6 +45,9 @@ impl<Batch> ChunkJob<Batch> {
         settings: &Settings<'_>,
         worker: &W,
     ) {
+        if let Some(read) = self.planned_read.take() {
+            self.read_error = read.run(&mut self.chunk, input.line_break).err();
+        }
         let Self { chunk, batch, bad, padded_id, .. } = self;
         let bytes = chunk.bytes();
         let mut visitor = ToWorker {

@@ -27,6 +27,11 @@ enum State {
 }
 
 impl Cutter {
+    /// Whether every line break ends a record, so that a cut needs no look at what came before.
+    pub fn cuts_at_any_line_break(&self) -> bool {
+        matches!(self.state, State::Lines)
+    }
+
     pub fn new(kind: &RecordKind, line_break: u8) -> Self {
         let state = match (kind, kind.layout()) {
             (RecordKind::Bulk, _) => State::Bulk { line_start: 0, awaits_document: false },

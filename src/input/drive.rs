@@ -2,6 +2,7 @@
 
 use super::{
     chunk_job::ChunkJob,
+    error::{InputError, InputErrorKind},
     info::{ColumnRole, InputInfo, RecordKind},
     job::{Sink, Totals, Worker},
     made_ids::count_records,
@@ -77,6 +78,10 @@ pub(super) fn read<W: Worker, S: Sink<W::Batch>>(
     let (mut counted, mut has_reported_padding) = (Totals::default(), false);
     let mut records_before = 0;
     let fill = |job: &mut ChunkJob<W::Batch>| {
+        job.planned_read = chunks.plan_chunk(info);
+        if job.planned_read.is_some() {
+            return Ok(Filled::Job);
+        }
         let filled = if !chunks.next_chunk(info, &mut job.chunk)? {
             Filled::Nothing
         } else if job.chunk.is_short_read || job.chunk.is_huge() {
@@ -90,6 +95,10 @@ pub(super) fn read<W: Worker, S: Sink<W::Batch>>(
     };
     let work = |job: &mut ChunkJob<W::Batch>| job.parse(&parser, info, settings, worker);
     let drain = |job: &mut ChunkJob<W::Batch>| {
+        if let Some(cause) = job.read_error.take() {
+            let line = Some(job.chunk.first_line);
+            return Err(InputError::new(&info.name, line, InputErrorKind::Read(cause)).into());
+        }
         sink.take(&mut job.batch)?;
         if let Some((line, id)) = job.padded_id.take()
             && !has_reported_padding

@@ -24,6 +24,7 @@ mod rows;
 mod info;
 
 // From bytes to chunks of whole records. A new format starts in `detect`.
+mod by_offset;
 mod cut;
 mod decode;
 mod detect;

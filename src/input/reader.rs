@@ -6,6 +6,7 @@ use std::{
 };
 
 use super::{
+    by_offset::{OffsetReader, PlannedRead},
     chunk::Chunk,
     cut::Cutter,
     decode::{self, Reader},
@@ -19,6 +20,9 @@ use crate::bytes;
 
 pub(super) struct ChunkReader<'a> {
     reader: Reader<'a>,
+    /// For a regular file of lines, whose text is stored as it is.
+    by_offset: Option<OffsetReader>,
+    observer: &'a Observer<'a>,
     name: String,
     /// Text that has been read and not yet given out.
     carried: Vec<u8>,
@@ -44,8 +48,13 @@ impl<'a> ChunkReader<'a> {
         let settings =
             &Settings { needs_ids: settings.needs_ids && !makes_ids, makes_ids, ..*settings };
         let unreadable = |error| InputError::new(&name, None, decode::cause(error));
+        let mut by_offset = None;
         let raw: Reader<'a> = match origin {
-            Origin::File(path) => Box::new(File::open(path).map_err(unreadable)?),
+            Origin::File(path) => {
+                let file = File::open(path).map_err(unreadable)?;
+                by_offset = OffsetReader::new(&file);
+                Box::new(file)
+            }
             Origin::Stream(reader) => reader,
         };
         let (reader, storage) =
@@ -53,6 +62,8 @@ impl<'a> ChunkReader<'a> {
                 .map_err(unreadable)?;
         let mut chunks = Self {
             reader,
+            by_offset: None,
+            observer,
             name,
             carried: Vec::new(),
             line: 1,
@@ -87,6 +98,10 @@ impl<'a> ChunkReader<'a> {
             RecordKind::List => Vec::new(),
             _ => chunks.inspect_first_objects(&mut info, settings)?,
         };
+        let is_plain = storage.compression.is_none() && storage.encoding == Encoding::UTF_8;
+        if is_plain && Cutter::new(&info.kind, line_break).cuts_at_any_line_break() {
+            chunks.by_offset = by_offset;
+        }
         Ok(Some((chunks, info)))
     }
 
@@ -138,6 +153,19 @@ impl<'a> ChunkReader<'a> {
         let (kind, id_fields) = objects.conclude();
         info.kind = kind;
         Ok(id_fields)
+    }
+
+    /// The next chunk as a read for another thread to make, if the input allows that.
+    pub fn plan_chunk(&mut self, info: &InputInfo) -> Option<PlannedRead> {
+        let by_offset = self.by_offset.as_mut().filter(|_| self.gave_first && !self.at_end)?;
+        let Some((read, moved)) = by_offset.plan(self.carried.len(), self.line, info.line_break)
+        else {
+            self.line = by_offset.catch_up().unwrap_or(self.line);
+            return None;
+        };
+        self.carried.clear();
+        (self.observer)(Event::Read(moved));
+        Some(read)
     }
 
     /// Fills `chunk`, unless the last has been given. That one may be empty.

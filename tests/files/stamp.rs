@@ -165,3 +165,23 @@ fn a_full_disk_is_an_error() {
     let run = folder.pipe("{\"id\":1}\nbad\n", &["stamp", "--rejects", "/dev/full"]);
     run.ends(2, &["No space"]);
 }
+
+/// A file is read by offset where its lines are short, and as a stream elsewhere.
+#[test]
+fn a_large_file_with_short_and_long_lines_is_read_as_a_pipe_is() {
+    let line = |n: usize| {
+        let filler = "x".repeat(if n % 9000 < 3 { 150_000 } else { n % 50 });
+        match n {
+            12_345 | 39_999 => "{\"no\":\"id\"}\n".to_owned(),
+            30_000 => "\n{\"id\":20000}\r\n".to_owned(),
+            _ => format!("{{\"id\":{n},\"a\":\"{filler}\"}}\n"),
+        }
+    };
+    let text = format!("\u{feff}{}", (1..=40_000).map(line).collect::<String>());
+    let folder = Folder::with("stdin", &text);
+    let says = ["stdin, line 12345", "stdin, line 40000", "stdin, line 20000", "30001"];
+    let from_file = folder.run(&["stamp", "stdin", "--rejects", "bad"]).ends(1, &says);
+    let from_pipe = folder.pipe(&text, &["stamp", "--rejects", "bad"]).ends(1, &says);
+    assert_eq!(from_file.stderr, from_pipe.stderr);
+    assert!(from_file.stdout == from_pipe.stdout);
+}
