@@ -13,6 +13,9 @@ use crate::parallel;
 
 const DEFAULT_MEMORY: u64 = 2_000_000_000;
 
+/// What the program and its buffers take, however little data is stored.
+const WORKING_BYTES: usize = 48_000_000;
+
 /// The memory and the disk that an analysis, a uniqueness check or the sort of a file may use.
 /// Results do not depend on them.
 ///
@@ -50,8 +53,8 @@ pub struct SpillError {
     pub cause: io::Error,
 }
 
-/// The memory of one job. Two thirds are for stored data. The rest is for the tables and
-/// buffers that work on it, and for what the allocator wastes.
+/// The memory of one job. After [`WORKING_BYTES`], two thirds are for stored data. The rest is for
+/// the tables that work on it, and for what the allocator wastes.
 pub(crate) struct MemoryBudget {
     bytes: usize,
     stored_bytes: AtomicUsize,
@@ -88,7 +91,7 @@ impl MemoryBudget {
     }
 
     pub fn storable_bytes(&self) -> usize {
-        self.bytes / 3 * 2
+        (self.bytes.saturating_sub(WORKING_BYTES) / 3 * 2).max(self.bytes / 8)
     }
 
     /// Tells whether there was room for this much more stored data.
