@@ -2,7 +2,7 @@
 
 use std::io;
 
-use crate::{analyser::SpillError, export, text::counted};
+use crate::{export, spill::SpillError, text::counted};
 
 /// The result of a comparison.
 pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -17,7 +17,7 @@ use super::{
     side::{Collector, Source},
     sorter::Merge,
 };
-use crate::analyser::MemoryBudget;
+use crate::spill::MemoryBudget;
 
 /// The most suspects in a batch. A server gives 10,000 hits for one request.
 const LONGEST_BATCH: usize = 2000;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::analyser::Limits;
+use crate::spill::Limits;
 
 /// Something that happened, for [`Diff::on_event`].
 #[derive(Clone, Copy, Debug)]

@@ -19,8 +19,8 @@ use super::{
     sorter::Sorter,
 };
 use crate::{
-    Layout, Scheme, analyser::MemoryBudget, export, json::Canonical, key::PART_BITS,
-    parallel::map_with, text::quoted,
+    Layout, Scheme, export, json::Canonical, key::PART_BITS, parallel::map_with,
+    spill::MemoryBudget, text::quoted,
 };
 
 const KEYS: u64 = 1 << PART_BITS;

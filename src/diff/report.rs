@@ -4,7 +4,7 @@ use std::{fmt, sync::Arc};
 
 use serde::{Serialize, Serializer, ser::SerializeSeq};
 
-use crate::analyser::{MemoryBudget, SpillError, Store, Stored};
+use crate::spill::{MemoryBudget, SpillError, Store, Stored};
 
 const PAGE_BYTES: usize = 64 << 10;
 

@@ -17,9 +17,9 @@ use super::{
     sorter::Sorter,
 };
 use crate::{
-    analyser::MemoryBudget,
     export,
     parallel::{lock, map_with},
+    spill::MemoryBudget,
 };
 
 /// The share of a budget's table memory that allows each side one more request in flight. A request

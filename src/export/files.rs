@@ -94,7 +94,7 @@ impl FileReader<'_, '_> {
         self.counted = Some(counted);
 
         let mut chunk = Chunk::new(lines);
-        sorter.finish(|_, line| -> Result<()> {
+        sorter.finish()?.for_each(|_, line| -> Result<()> {
             chunk.bytes.extend_from_slice(line);
             chunk.documents += 1;
             if chunk.bytes.len() >= WRITE_BYTES {

@@ -79,7 +79,7 @@ impl TieGroups for FileGroups<'_, '_> {
         };
         // A group that spans several chunks comes in several parts, one after another.
         let (mut group, mut documents) = (Vec::new(), 0);
-        sorter.finish(|key, count| {
+        sorter.finish()?.for_each(|key, count| {
             if key != group {
                 end_group(&group, std::mem::take(&mut documents));
                 key.clone_into(&mut group);

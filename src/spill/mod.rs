@@ -10,5 +10,5 @@ mod store;
 
 pub(crate) use budget::MemoryBudget;
 pub use budget::{Limits, SpillError};
-pub(crate) use sorter::{SortBatch, Sorter, head};
+pub(crate) use sorter::{SortBatch, Sorted, Sorter, head};
 pub(crate) use store::{Store, Stored};

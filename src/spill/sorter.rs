@@ -8,6 +8,7 @@ use std::{
     cmp::Reverse,
     collections::{BinaryHeap, binary_heap::PeekMut},
     sync::Arc,
+    vec,
 };
 
 use rayon::slice::ParallelSliceMut;
@@ -91,6 +92,7 @@ pub(crate) struct Sorter {
     batches: Vec<Box<[u8]>>,
     entries: Vec<Entry>,
     bytes_held: usize,
+    most_bytes_held: usize,
     /// In the order of their records in the input.
     runs: Vec<Run>,
 }
@@ -98,7 +100,13 @@ pub(crate) struct Sorter {
 impl Sorter {
     pub fn new(limits: &Limits) -> Self {
         let budget = MemoryBudget::new(limits);
-        Self { budget, batches: Vec::new(), entries: Vec::new(), bytes_held: 0, runs: Vec::new() }
+        Self::holding(budget.storable_bytes(), budget)
+    }
+
+    /// A sorter that writes a run whenever it holds this much, for a job that has other data too.
+    pub fn holding(most_bytes_held: usize, budget: Arc<MemoryBudget>) -> Self {
+        let (batches, entries, runs) = (Vec::new(), Vec::new(), Vec::new());
+        Self { budget, batches, entries, bytes_held: 0, most_bytes_held, runs }
     }
 
     /// Takes the records, and leaves the batch empty.
@@ -112,44 +120,35 @@ impl Sorter {
         self.entries.extend(batch.entries.drain(..).map(|entry| Entry { batch: number, ..entry }));
         self.batches.push(batch.bytes[..].into());
         batch.bytes.clear();
-        if self.bytes_held > self.budget.storable_bytes() { self.write_run() } else { Ok(()) }
+        if self.bytes_held > self.most_bytes_held { self.write_run() } else { Ok(()) }
     }
 
-    /// Gives `visit` the key and the payload of each record, in order.
-    pub fn finish<E: From<SpillError>>(
-        mut self,
-        visit: impl FnMut(&[u8], &[u8]) -> Result<(), E>,
-    ) -> Result<(), E> {
+    /// The records in the order of their keys.
+    pub fn finish(mut self) -> Result<Sorted, SpillError> {
         if self.runs.is_empty() {
-            return self.drain_sorted(visit);
+            return Ok(self.sort_held());
         }
         self.write_run()?;
-        merge(&self.runs, visit)
+        Sorted::merging(self.runs)
     }
 
-    fn drain_sorted<E>(
-        &mut self,
-        mut visit: impl FnMut(&[u8], &[u8]) -> Result<(), E>,
-    ) -> Result<(), E> {
-        let batches = std::mem::take(&mut self.batches);
-        let record = |entry: &Entry| entry.record(&batches[entry.batch as usize]);
-        let rest = |entry: &Entry| (record(entry).0, entry.batch, entry.start);
-        self.entries.par_sort_unstable_by(|one, other| {
+    fn sort_held(&mut self) -> Sorted {
+        let (batches, mut entries) =
+            (std::mem::take(&mut self.batches), std::mem::take(&mut self.entries));
+        let key = |entry: &Entry| entry.record(&batches[entry.batch as usize]).0;
+        let rest = |entry: &Entry| (key(entry), entry.batch, entry.start);
+        entries.par_sort_unstable_by(|one, other| {
             one.head.cmp(&other.head).then_with(|| rest(one).cmp(&rest(other)))
         });
         self.bytes_held = 0;
-        for entry in std::mem::take(&mut self.entries) {
-            let (key, payload) = record(&entry);
-            visit(key, payload)?;
-        }
-        Ok(())
+        Sorted(Records::Held { batches, entries: entries.into_iter() })
     }
 
     /// Every run needs a page of memory to be merged. So whenever there are many runs of one level,
     /// they are merged into one of the next.
     fn write_run(&mut self) -> Result<(), SpillError> {
         let mut writer = RunWriter::new(&self.budget);
-        self.drain_sorted(|key, payload| writer.push(key, payload))?;
+        self.sort_held().for_each(|key, payload| writer.push(key, payload))?;
         self.runs.push(writer.finish(0)?);
 
         let most_runs = (self.budget.shared_table_bytes() / PAGE_BYTES).min(128);
@@ -158,7 +157,8 @@ impl Sorter {
             && self.runs[first..].iter().all(|run| run.level == level)
         {
             let mut writer = RunWriter::new(&self.budget);
-            merge(&self.runs.split_off(first), |key, payload| writer.push(key, payload))?;
+            Sorted::merging(self.runs.split_off(first))?
+                .for_each(|key, payload| writer.push(key, payload))?;
             self.runs.push(writer.finish(level + 1)?);
         }
         Ok(())
@@ -240,24 +240,62 @@ impl RunReader {
     }
 }
 
-fn merge<E: From<SpillError>>(
-    runs: &[Run],
-    mut visit: impl FnMut(&[u8], &[u8]) -> Result<(), E>,
-) -> Result<(), E> {
-    let mut readers = BinaryHeap::new();
-    for mut reader in (0..runs.len()).map(RunReader::before_start) {
-        if reader.advance(runs)? {
-            readers.push(Reverse(Box::new(reader)));
+/// Records in order, to be read once.
+pub(crate) struct Sorted(Records);
+
+enum Records {
+    Held { batches: Vec<Box<[u8]>>, entries: vec::IntoIter<Entry> },
+    Merged { runs: Vec<Run>, readers: BinaryHeap<Reverse<Box<RunReader>>> },
+}
+
+impl Sorted {
+    fn merging(runs: Vec<Run>) -> Result<Self, SpillError> {
+        let mut readers = BinaryHeap::new();
+        for mut reader in (0..runs.len()).map(RunReader::before_start) {
+            if reader.advance(&runs)? {
+                readers.push(Reverse(Box::new(reader)));
+            }
+        }
+        Ok(Self(Records::Merged { runs, readers }))
+    }
+
+    /// The key and the payload of the next record.
+    pub fn peek(&self) -> Option<(&[u8], &[u8])> {
+        match &self.0 {
+            Records::Held { batches, entries } => {
+                entries.as_slice().first().map(|entry| entry.record(&batches[entry.batch as usize]))
+            }
+            Records::Merged { readers, .. } => readers.peek().map(|Reverse(reader)| {
+                (&reader.key[..], &reader.page[reader.payload_start..reader.payload_end])
+            }),
         }
     }
-    while let Some(mut least) = readers.peek_mut() {
-        let Reverse(reader) = &mut *least;
-        visit(&reader.key, &reader.page[reader.payload_start..reader.payload_end])?;
-        if !reader.advance(runs)? {
-            PeekMut::pop(least);
+
+    pub fn advance(&mut self) -> Result<(), SpillError> {
+        match &mut self.0 {
+            Records::Held { entries, .. } => _ = entries.next(),
+            Records::Merged { runs, readers } => {
+                if let Some(mut least) = readers.peek_mut()
+                    && !least.0.advance(runs)?
+                {
+                    PeekMut::pop(least);
+                }
+            }
         }
+        Ok(())
     }
-    Ok(())
+
+    /// Gives `visit` the key and the payload of each record that is left.
+    pub fn for_each<E: From<SpillError>>(
+        mut self,
+        mut visit: impl FnMut(&[u8], &[u8]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        while let Some((key, payload)) = self.peek() {
+            visit(key, payload)?;
+            self.advance()?;
+        }
+        Ok(())
+    }
 }
 
 #[cfg(test)]
@@ -289,7 +327,7 @@ mod tests {
                 sorted.push((key.to_vec(), payload.to_vec()));
                 Ok::<(), SpillError>(())
             };
-            sorter.finish(collect).unwrap();
+            sorter.finish().unwrap().for_each(collect).unwrap();
             assert!(sorted == expected, "with {memory} bytes");
         }
     }
