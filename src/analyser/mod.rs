@@ -39,7 +39,6 @@ pub(crate) use uniqueness::Checker;
 pub use uniqueness::{Check, Uniqueness};
 
 pub use crate::spill::{Limits, SpillError};
-pub(crate) use crate::spill::{MemoryBudget, Store, Stored};
 use crate::{Builtin, Hasher, Layout, Scheme, input::Inputs};
 
 /// Counts how often hashers collide on a set of ids, and compares that with chance.
