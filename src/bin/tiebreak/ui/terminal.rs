@@ -4,6 +4,7 @@
 //! Both keep their messages for `--json`. Progress and requests go through [`log`], which does not.
 
 use std::{
+    collections::VecDeque,
     fmt::Display,
     io::{self, IsTerminal, Write},
     sync::{
@@ -122,7 +123,10 @@ pub enum Verbosity {
 static VERBOSITY: OnceLock<Verbosity> = OnceLock::new();
 
 /// None unless `--json` wants them.
-static MESSAGES: Mutex<Option<Vec<String>>> = Mutex::new(None);
+static MESSAGES: Mutex<Option<VecDeque<String>>> = Mutex::new(None);
+
+/// A command that follows an index can run for months, so only the latest messages are kept.
+const MOST_MESSAGES: usize = 10_000;
 
 pub fn set_verbosity(verbosity: Verbosity) {
     VERBOSITY.get_or_init(|| verbosity);
@@ -133,16 +137,19 @@ pub fn verbosity() -> Verbosity {
 }
 
 pub fn start_keeping_messages() {
-    *MESSAGES.lock().unwrap_or_else(PoisonError::into_inner) = Some(Vec::new());
+    *MESSAGES.lock().unwrap_or_else(PoisonError::into_inner) = Some(VecDeque::new());
 }
 
 pub fn kept_messages() -> Option<Vec<String>> {
-    MESSAGES.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    MESSAGES.lock().unwrap_or_else(PoisonError::into_inner).clone().map(Vec::from)
 }
 
 fn keep(message: &impl Display) {
     if let Some(messages) = &mut *MESSAGES.lock().unwrap_or_else(PoisonError::into_inner) {
-        messages.push(masked(&message.to_string()));
+        if messages.len() == MOST_MESSAGES {
+            messages.pop_front();
+        }
+        messages.push_back(masked(&message.to_string()));
     }
 }
 
