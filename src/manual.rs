@@ -9,6 +9,9 @@ struct Report;
 #[doc = include_str!("../docs/reference/connecting.md")]
 struct Connecting;
 
+#[doc = include_str!("../docs/reference/diff.md")]
+struct Diff;
+
 #[doc = include_str!("../docs/reference/exporting.md")]
 struct Exporting;
 

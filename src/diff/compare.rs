@@ -38,12 +38,21 @@ pub(super) fn first_difference(rules: &Rules, pair: [&Entry<'_>; 2]) -> Option<F
             difference.field.remove(0);
             return Some(difference);
         }
+        // A value that is nested too deeply to be walked hides its fields, but not that it differs.
+        if values[0] != values[1] && !values.into_iter().all(can_be_walked) {
+            let [a, b] = values.map(|value| Some(shortened(value)));
+            return Some(FieldDifference { field: "_source".to_owned(), a, b });
+        }
     }
     rules.routings_differ(pair).then(|| {
         let shown = |entry: &Entry<'_>| serde_json::Value::from(text(entry.routing)).to_string();
         let [a, b] = pair.map(|entry| (!entry.routing.is_empty()).then(|| shown(entry)));
         FieldDifference { field: "_routing".to_owned(), a, b }
     })
+}
+
+fn can_be_walked(object: &[u8]) -> bool {
+    json::members(object, 0).last().map_or(1, |(_, value)| value.end) + 1 == object.len()
 }
 
 struct Comparison {

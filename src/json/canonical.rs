@@ -18,9 +18,17 @@ const MOST_ZEROS: usize = 32;
 #[derive(Default)]
 pub(crate) struct Canonical {
     text: Vec<u8>,
-    /// Where the members of the open objects are in `text`: the name, and the end of the value.
-    members: Vec<(Range<usize>, usize)>,
+    /// Those of the open objects.
+    members: Vec<Member>,
     unsorted: Vec<u8>,
+}
+
+/// Where a member is in the text.
+struct Member {
+    /// The first bytes of its name, which decide most comparisons.
+    head: u32,
+    name: Range<usize>,
+    end: usize,
 }
 
 impl Canonical {
@@ -40,6 +48,7 @@ impl Canonical {
     }
 
     /// Appends the value at `at`, and gives its end.
+    #[inline(always)]
     fn value(&mut self, json: &[u8], at: usize, ignored: &[Vec<u8>], depth: usize) -> usize {
         let start = next_token(json, at);
         match byte(json, start) {
@@ -49,16 +58,7 @@ impl Canonical {
                 json.len()
             }
             b'{' => self.object(json, start, ignored, depth + 1),
-            b'[' => {
-                self.text.push(b'[');
-                let mut at = next_token(json, start + 1);
-                while !matches!(byte(json, at), b']' | 0) {
-                    at = next_token(json, self.value(json, at, ignored, depth + 1));
-                    self.text.push(b',');
-                }
-                self.close(b']');
-                at + 1
-            }
+            b'[' => self.array(json, start, ignored, depth + 1),
             b'"' => self.string(json, start),
             first => {
                 let end = scalar_end(json, start);
@@ -71,6 +71,17 @@ impl Canonical {
                 end
             }
         }
+    }
+
+    fn array(&mut self, json: &[u8], open: usize, ignored: &[Vec<u8>], depth: usize) -> usize {
+        self.text.push(b'[');
+        let mut at = next_token(json, open + 1);
+        while !matches!(byte(json, at), b']' | 0) {
+            at = next_token(json, self.value(json, at, ignored, depth));
+            self.text.push(b',');
+        }
+        self.close(b']');
+        at + 1
     }
 
     fn object(&mut self, json: &[u8], open: usize, ignored: &[Vec<u8>], depth: usize) -> usize {
@@ -90,7 +101,9 @@ impl Canonical {
                 self.text.truncate(start);
             } else {
                 self.text.push(b',');
-                self.members.push((name, self.text.len()));
+                let initial = |at| self.text[name.clone()].get(at).copied().unwrap_or(0);
+                let head = u32::from_be_bytes([0, 1, 2, 3].map(initial));
+                self.members.push(Member { head, name, end: self.text.len() });
             }
         }
         self.sort_members(first_member);
@@ -101,25 +114,26 @@ impl Canonical {
 
     fn sort_members(&mut self, first_member: usize) {
         let members = &mut self.members[first_member..];
-        let [(first_name, _), _, ..] = &*members else { return };
-        let start = first_name.start - 1;
-        // Most names differ in their first byte, which spares a call to compare the rest.
-        let key = |name: &Range<usize>| (self.text[name.start], &self.text[name.clone()]);
-        members.sort_by(|(one, _), (other, _)| key(one).cmp(&key(other)));
+        let [first, _, ..] = &*members else { return };
+        let start = first.name.start - 1;
+        let name = |member: &Member| &self.text[member.name.clone()];
+        members.sort_by(|a, b| a.head.cmp(&b.head).then_with(|| name(a).cmp(name(b))));
         self.unsorted.clear();
         self.unsorted.extend_from_slice(&self.text[start..]);
         self.text.truncate(start);
-        for (name, end) in members {
+        for Member { name, end, .. } in members {
             self.text.extend_from_slice(&self.unsorted[name.start - 1 - start..*end - start]);
         }
     }
 
+    #[inline(always)]
     fn string(&mut self, json: &[u8], open: usize) -> usize {
         let (end, is_escaped) = string_end(json, open);
         let written = json.get(open..end).unwrap_or(b"\"\"");
-        match is_escaped.then(|| unescape(written)).flatten() {
-            Some(text) => push_string(&mut self.text, &text),
-            None => self.text.extend_from_slice(written),
+        if is_escaped && let Some(text) = unescape(written) {
+            push_string(&mut self.text, &text);
+        } else {
+            self.text.extend_from_slice(written);
         }
         end
     }
@@ -131,7 +145,7 @@ impl Canonical {
 }
 
 /// Whether one of the paths takes in the member `name`, and the rest of those that lead into it.
-#[inline]
+#[inline(always)]
 fn follow(paths: &[Vec<u8>], name: &[u8]) -> (bool, Vec<Vec<u8>>) {
     let mut inside = Vec::new();
     for path in paths.iter().filter(|path| path.first() == name.first()) {

@@ -10,6 +10,8 @@ mod bench;
 mod bench_safety;
 mod changes;
 mod connection;
+mod diff;
+mod diff_sums;
 mod elasticsearch;
 mod install;
 mod load;

@@ -4,6 +4,7 @@
 
 mod bad_input;
 mod datasets;
+mod diff;
 mod enricher;
 mod forms;
 #[path = "../data/geonames.rs"]

@@ -32,7 +32,7 @@ PAGE = 100
 
 
 @contextmanager
-def _loaded(bench: Bench) -> Iterator[Workload]:
+def loaded(bench: Bench) -> Iterator[Workload]:
     """The orders, in a settled index."""
     bench.versions["OpenSearch"] = call("GET", "/")["version"]["number"]
     with orders(bench) as work:
@@ -43,7 +43,7 @@ def _loaded(bench: Bench) -> Iterator[Workload]:
         yield work
 
 
-def _export(bench: Bench, work: Workload, *flags: str) -> Contender:
+def export_of(bench: Bench, work: Workload, *flags: str) -> Contender:
     output = work.source.with_name("export.ndjson")
 
     def check(_: str) -> None:
@@ -63,9 +63,9 @@ def export(bench: Bench) -> Table:
         "opensearch-py": metadata.version("opensearch-py"),
         "elasticdump": ELASTICDUMP,
     }
-    with _loaded(replace(bench, scale=bench.scale / 2)) as work:
+    with loaded(replace(bench, scale=bench.scale / 2)) as work:
         url, output = work.index.url, work.source.with_name("export.ndjson")
-        ours = partial(_export, bench, work)
+        ours = partial(export_of, bench, work)
 
         def check_ids(_: str) -> None:
             with output.open() as lines:
@@ -95,7 +95,7 @@ def export(bench: Bench) -> Table:
 
 def resume(bench: Bench) -> Table:
     """The other jobs that read a whole index, beside a plain export."""
-    with _loaded(bench) as work:
+    with loaded(bench) as work:
         index = work.source.with_name("pages")
         page: Argv = [bench.binary, "page", work.index.url, "--sort", "total:desc", "--page", "1"]
 
@@ -104,8 +104,8 @@ def resume(bench: Bench) -> Table:
 
         build_index: Argv = [*page, "--page-index", index, "--total"]
         contenders = [
-            _export(bench, work),
-            _export(bench, work, "--resume"),
+            export_of(bench, work),
+            export_of(bench, work, "--resume"),
             Contender("tiebreak page, building a page index", build_index, check_total, index),
         ]
         race(contenders, 1)
@@ -127,7 +127,7 @@ def _check_walk(work: Workload, hits: int) -> Callable[[str], None]:
 def page(bench: Bench) -> Table:
     program = build("page-walk", "--features", "mongodb", "--example", "page-walk")
     pages = bench.scaled(50)
-    with _loaded(replace(bench, scale=bench.scale / 2)) as work:
+    with loaded(replace(bench, scale=bench.scale / 2)) as work:
         check = _check_walk(work, pages * PAGE)
         contenders = [
             Contender(name, [program, way, server_url(), NAME, str(pages)], check)

@@ -84,9 +84,12 @@ class Index:
 
     def reset(self) -> None:
         self.delete()
+        self.create(NAME)
+
+    def create(self, name: str) -> None:
         settings = {"number_of_shards": 2, "number_of_replicas": 0}
         mappings = {"dynamic": "strict", "properties": self.properties}
-        call("PUT", f"/{NAME}", {"settings": settings, "mappings": mappings})
+        call("PUT", f"/{name}", {"settings": settings, "mappings": mappings})
 
     def check_count(self) -> None:
         call("POST", f"/{NAME}/_refresh")

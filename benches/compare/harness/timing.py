@@ -41,6 +41,8 @@ class Contender:
     redirect: bool = False
     # A command to pipe in. Its memory and CPU time are not counted.
     feed: Argv | None = None
+    # 1 for a command that is meant to make a finding.
+    exit_code: int = 0
 
 
 @dataclass(frozen=True)
@@ -117,7 +119,7 @@ def _run_once(contender: Contender) -> tuple[Run, str]:
     with ExitStack() as stack:
         usage = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "usage"
         # A child of this process would inherit its peak memory; a child of GNU time starts small.
-        argv: Argv = ["time", "--format=%U %S %M", f"--output={usage}", *contender.argv]
+        argv: Argv = ["time", "-q", "--format=%U %S %M", f"--output={usage}", *contender.argv]
         sink = None
         if contender.redirect and contender.output:
             sink = stack.enter_context(contender.output.open("wb"))
@@ -135,7 +137,7 @@ def _run_once(contender: Contender) -> tuple[Run, str]:
             errors="replace",
         )
         seconds = time.perf_counter() - start
-        if result.returncode != 0:
+        if result.returncode != contender.exit_code:
             message = " ".join(result.stderr.split())[-300:]
             raise WrongAnswer(f"exit {result.returncode}: {message}")
         user, system, kibibytes = usage.read_text().split()

@@ -2,6 +2,7 @@
 
 mod access;
 mod commands;
+mod diff;
 mod export;
 mod indexes;
 mod live;

@@ -3,6 +3,7 @@
 mod audit;
 mod backfill;
 mod bench;
+mod diff;
 mod export;
 mod export_changes;
 mod generate;
@@ -44,6 +45,7 @@ pub enum Command {
     Report(Box<report::Args>),
     Audit(Box<audit::Args>),
     Export(Box<export::Args>),
+    Diff(Box<diff::Args>),
     Page(Box<page::Args>),
     Hash(Box<hash::Args>),
     Load(Box<load::Args>),
@@ -63,6 +65,7 @@ impl Command {
             Self::Report(args) => report::run(*args),
             Self::Audit(args) => audit::run(*args),
             Self::Export(args) => export::run(*args),
+            Self::Diff(args) => diff::run(*args),
             Self::Page(args) => page::run(*args),
             Self::Hash(args) => hash::run(*args),
             Self::Load(args) => load::run(*args),

@@ -63,7 +63,7 @@ pub struct InputFlags {
     id_name: Option<String>,
 }
 
-/// For the commands that write keys.
+/// For the commands that write keys, and for comparing what they wrote.
 #[derive(clap::Args)]
 pub struct MadeIdFlags {
     /// Give each record without an _id the id NAME:LINE; use a name that no other input has
@@ -94,15 +94,17 @@ impl InputFlags {
     /// Runs a job over the inputs, with a progress bar. When it returns, the rejected records are
     /// safe on disk.
     pub fn read<T>(&self, job: impl FnOnce(Inputs<'_>) -> anyhow::Result<T>) -> anyhow::Result<T> {
-        let open = |path: &PathBuf| {
-            let input = if path == "-" { Input::stdin() } else { Input::file(path) };
-            match &self.id_name {
-                Some(name) => input.make_ids(name),
-                None => input,
-            }
-        };
         let progress = Progress::bytes(self.total_bytes()?);
-        self.read_from(self.paths.iter().map(open).collect(), progress, job)
+        self.read_from(self.paths.iter().map(|path| self.input(path)).collect(), progress, job)
+    }
+
+    /// The input at one of the paths.
+    pub fn input(&self, path: &Path) -> Input<'static> {
+        let input = if path == "-" { Input::stdin() } else { Input::file(path) };
+        match &self.id_name {
+            Some(name) => input.make_ids(name),
+            None => input,
+        }
     }
 
     /// As [`read`](Self::read), with other inputs in place of the paths.
@@ -149,7 +151,7 @@ impl InputFlags {
     }
 
     /// Also finds a missing file before the work starts, and not after an hour of it.
-    fn total_bytes(&self) -> anyhow::Result<Option<u64>> {
+    pub fn total_bytes(&self) -> anyhow::Result<Option<u64>> {
         let mut total = Some(0);
         for path in &self.paths {
             let size = if path == "-" {

@@ -5,7 +5,6 @@ mod collection;
 pub mod connection;
 pub mod input;
 pub mod messages;
-#[allow(dead_code)]
 pub mod second_connection;
 mod selection;
 pub mod source;

@@ -43,6 +43,11 @@ pub struct Selection {
 }
 
 impl Selection {
+    /// The matches of a query, given as for `--query`, in no order.
+    pub fn of_query(query: Option<String>) -> Self {
+        Self { query, ..Self::default() }
+    }
+
     pub fn names_tiebreaker(&self) -> bool {
         !self.tiebreaker.is_empty()
     }

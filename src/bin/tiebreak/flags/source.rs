@@ -1,6 +1,6 @@
 //! The SOURCE argument: telling its kind, and opening it.
 
-use std::fs;
+use std::{fs, path::Path};
 
 use anyhow::ensure;
 use tiebreak::{cluster::IndexSource, paging::FileView};
@@ -44,12 +44,9 @@ impl SourceFlags {
     /// The argument, if it names something on a server. It may hold a password.
     pub fn remote(&self) -> anyhow::Result<Option<&str>> {
         let paths = &self.input.paths;
-        let is_index_name = |text: &str| {
-            let is_file = text == "-" || fs::exists(text).unwrap_or(true);
-            paths.len() == 1 && self.connection.is_plain_name(text) && !is_file
-        };
-        let mut texts = paths.iter().filter_map(|path| path.to_str());
-        let remote = texts.find(|text| text.contains("://") || is_index_name(text));
+        let is_named = |text: &&str| paths.len() == 1 || text.contains("://");
+        let remote =
+            paths.iter().filter_map(|path| remote_in(path, &self.connection)).find(is_named);
         ensure!(
             remote.is_none() || paths.len() == 1,
             "a URL must be the only source; for several indices, separate their names with commas"
@@ -58,40 +55,17 @@ impl SourceFlags {
     }
 
     pub fn open(&self, selection: &Selection) -> anyhow::Result<Opened> {
-        if let Some(url) =
-            self.remote()?.filter(|url| url.starts_with("mongodb") && url.contains("://"))
-        {
-            return self.open_collection(url, selection);
-        }
+        let remote = self.remote()?;
         ensure!(
-            self.collection.is_none(),
+            self.collection.is_none() || remote.is_some_and(is_mongodb),
             "--collection needs mongodb://HOST/DATABASE as the source"
         );
-        let Some(url) = self.remote()? else {
+        let Some(url) = remote else {
             let (query, sort) = selection.query_and_sort()?;
             let view = FileView::new(self.file_names(), sort);
             return Ok(Opened::Files(view.query(query).id_fields(&self.id.fields).into()));
         };
-        Ok(Opened::Index(selection.open_index(&self.connection, url)?.into()))
-    }
-
-    #[cfg(feature = "mongodb")]
-    fn open_collection(&self, url: &str, selection: &Selection) -> anyhow::Result<Opened> {
-        ensure!(
-            !selection.has_body(),
-            "--body is for an index; for a collection, give --query and --sort"
-        );
-        let sort = selection.sort_with_tiebreaker();
-        let (name, query) = (self.collection.as_deref(), selection.query_text()?);
-        let source = super::collection::open(url, name, query.as_deref(), sort, &self.connection)?;
-        Ok(Opened::Collection(source.into()))
-    }
-
-    #[cfg(not(feature = "mongodb"))]
-    fn open_collection(&self, _: &str, _: &Selection) -> anyhow::Result<Opened> {
-        anyhow::bail!(
-            "this build cannot read MongoDB; in tiebreak's source folder, run `cargo install --locked --path . --features mongodb`"
-        )
+        open_remote(url, self.collection.as_deref(), selection, &self.connection)
     }
 
     /// Takes the user, the password and any options out of a URL that has been opened, so that the
@@ -113,4 +87,56 @@ impl SourceFlags {
         let names = self.input.paths.iter().map(|path| path.file_name().unwrap_or_default());
         names.map(|name| name.to_string_lossy()).collect::<Vec<_>>().join("/")
     }
+}
+
+/// An argument, if it names something on a server: by a URL, or by a plain name that no file has.
+pub fn remote_in<'a>(argument: &'a Path, flags: &ConnectionFlags) -> Option<&'a str> {
+    let text = argument.to_str()?;
+    let is_file = || text == "-" || fs::exists(text).unwrap_or(true);
+    (text.contains("://") || flags.is_plain_name(text) && !is_file()).then_some(text)
+}
+
+pub fn is_mongodb(url: &str) -> bool {
+    url.starts_with("mongodb") && url.contains("://")
+}
+
+/// Opens an index, or the collection with this name in a MongoDB database.
+pub fn open_remote(
+    url: &str,
+    collection: Option<&str>,
+    selection: &Selection,
+    flags: &ConnectionFlags,
+) -> anyhow::Result<Opened> {
+    if is_mongodb(url) {
+        return open_collection(url, collection, selection, flags);
+    }
+    Ok(Opened::Index(selection.open_index(flags, url)?.into()))
+}
+
+#[cfg(feature = "mongodb")]
+fn open_collection(
+    url: &str,
+    name: Option<&str>,
+    selection: &Selection,
+    flags: &ConnectionFlags,
+) -> anyhow::Result<Opened> {
+    ensure!(
+        !selection.has_body(),
+        "--body is for an index; for a collection, give --query and --sort"
+    );
+    let (query, sort) = (selection.query_text()?, selection.sort_with_tiebreaker());
+    let source = super::collection::open(url, name, query.as_deref(), sort, flags)?;
+    Ok(Opened::Collection(source.into()))
+}
+
+#[cfg(not(feature = "mongodb"))]
+fn open_collection(
+    _: &str,
+    _: Option<&str>,
+    _: &Selection,
+    _: &ConnectionFlags,
+) -> anyhow::Result<Opened> {
+    anyhow::bail!(
+        "this build cannot read MongoDB; in tiebreak's source folder, run `cargo install --locked --path . --features mongodb`"
+    )
 }

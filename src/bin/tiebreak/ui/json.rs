@@ -1,5 +1,7 @@
 //! The one object that a command prints under `--json`, for its outcome or for its failure.
 
+use std::io::{self, BufWriter, IsTerminal, Write};
+
 use serde::Serialize;
 use serde_json::json;
 
@@ -19,7 +21,19 @@ pub fn to_json(outcome: &impl Serialize) -> anyhow::Result<String> {
 }
 
 pub fn print_json(outcome: &impl Serialize) -> anyhow::Result<()> {
-    terminal::print(to_json(outcome)?)
+    if io::stdout().is_terminal() {
+        return terminal::print(to_json(outcome)?);
+    }
+    // An outcome may list more ids than fit in memory, so it is written as it is serialized.
+    let mut stdout = BufWriter::new(io::stdout().lock());
+    let object = WithMessages { outcome, messages: terminal::kept_messages() };
+    match serde_json::to_writer(&mut stdout, &object) {
+        Err(error) if !error.is_io() => Err(error.into()),
+        written => {
+            let ended = written.map_err(io::Error::from).and_then(|()| writeln!(stdout));
+            terminal::unless_closed(ended.and_then(|()| stdout.flush()))
+        }
+    }
 }
 
 pub fn print_failure(message: &str) {

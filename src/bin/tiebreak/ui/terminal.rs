@@ -87,6 +87,11 @@ pub fn print(data: impl Display) -> anyhow::Result<()> {
     } else {
         writeln!(stdout, "{data}")
     };
+    unless_closed(written)
+}
+
+/// The outcome of a write to stdout, where a closed pipe is no error.
+pub fn unless_closed(written: io::Result<()>) -> anyhow::Result<()> {
     match written {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(stdout_error(error)),
         _ => Ok(()),

@@ -48,7 +48,7 @@ impl Source for IndexSide<'_> {
 
     /// A search, unlike a get, finds an id under every routing and in every index behind the name.
     fn look_up(&self, ids: &[String], to: &mut Collector<'_>) -> Result<()> {
-        self.source.client.refresh_if_allowed(self.source.name())?;
+        self.refresh()?;
         let matches = self.source.filtered(self.query_for(ids, to.id_fields()));
         let size = (2 * ids.len()).min(matches.window());
         let body = whole_answer(matches.plan.hits_body(to.needs_documents()), size);
@@ -77,6 +77,14 @@ impl Source for IndexSide<'_> {
 }
 
 impl IndexSide<'_> {
+    /// A name without metadata, such as that of an index in a remote cluster, cannot be refreshed.
+    fn refresh(&self) -> Result<()> {
+        if self.target.is_some() {
+            self.source.client.refresh_if_allowed(self.source.name())?;
+        }
+        Ok(())
+    }
+
     fn has_type(&self, field: &str, wanted: &str) -> bool {
         let fits = |target: &Target| {
             target.indices.iter().all(|index| index.type_of(field) == Some(wanted))

@@ -53,7 +53,7 @@ struct Sum {
 impl KeyRanges for IndexSide<'_> {
     fn count_stamped(&self) -> Result<u64> {
         let keys = self.key_fields()?.map(|field| range_query(field, &ALL_KEYS));
-        self.source.client.refresh_if_allowed(self.source.name())?;
+        self.refresh()?;
         let unstamped =
             self.source.filtered(json!({"bool": {"must_not": {"bool": {"filter": keys}}}}));
         if unstamped.count_in(None).map_err(refusal_as_obstacle)? > 0 {

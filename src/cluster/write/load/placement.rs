@@ -61,8 +61,9 @@ pub(super) struct Placement<'a> {
     is_one_shard: bool,
     /// The indices that may store other values than they are sent.
     altering: HashSet<String>,
-    /// The stored documents that this load deletes, by id and routing. A search may still find them.
-    deleted: Mutex<HashSet<(String, Option<String>)>>,
+    /// The stored documents that this load deletes, by id and routing, and whether the delete named
+    /// that routing. A search may still find them.
+    deleted: Mutex<HashMap<(String, Option<String>), bool>>,
 }
 
 impl<'a> Placement<'a> {
@@ -165,16 +166,22 @@ impl<'a> Placement<'a> {
     ) -> Place<'s> {
         let routing = write.routing.as_deref().or(default_routing);
         let same = stored.iter().find(|stored| stored.routing.as_deref() == routing);
-        let only = if let [only] = stored { Some(only) } else { None };
-        if let Some(found) = same.or(only.filter(|_| write.routing.is_none())) {
+        let deletion = |stored: &Stored| {
+            lock(&self.deleted).get(&(write.id.clone(), stored.routing.clone())).copied()
+        };
+        // A delete that names a routing, and then a write that names none, move the document.
+        let followed = match stored {
+            [only] if write.routing.is_none() && deletion(only) != Some(true) => Some(only),
+            _ => None,
+        };
+        if let Some(found) = same.or(followed) {
             if write.action == Action::Delete {
-                lock(&self.deleted).insert((write.id.clone(), found.routing.clone()));
+                let document = (write.id.clone(), found.routing.clone());
+                lock(&self.deleted).insert(document, write.routing.is_some());
             }
             return Place::Existing(found);
         }
-        let remains = |stored: &&Stored| {
-            !lock(&self.deleted).contains(&(write.id.clone(), stored.routing.clone()))
-        };
+        let remains = |stored: &&Stored| deletion(stored).is_none();
         let Some(other) = stored.iter().find(remains) else { return Place::New };
         if self.is_one_shard || write.action == Action::Delete && write.routing.is_some() {
             return Place::New;

@@ -4,6 +4,7 @@
 //! next step for the errors of one part of the library.
 
 mod cluster;
+mod diff;
 mod export;
 pub mod input;
 mod keys;
@@ -23,7 +24,15 @@ pub fn explain(error: &anyhow::Error) -> String {
 /// An error that wraps another transparently hides it from the chain of causes, so the module
 /// for the outer one calls this for the inner one.
 fn advice(error: &(dyn Error + 'static)) -> Option<String> {
-    [cluster::advice, export::advice, input::advice, keys::advice, load::advice, reading::advice]
-        .iter()
-        .find_map(|advice| advice(error))
+    [
+        cluster::advice,
+        diff::advice,
+        export::advice,
+        input::advice,
+        keys::advice,
+        load::advice,
+        reading::advice,
+    ]
+    .iter()
+    .find_map(|advice| advice(error))
 }
