@@ -16,7 +16,7 @@ pub use connection::{
     Address, AwsSigner, Client, ClientBuilder, Credentials, Product, Reply, Request, Server,
 };
 pub use error::{Error, NetworkFailure, Result, ServerError};
-pub use index::recorded_scheme;
+pub use index::{Definitions, recorded_scheme};
 pub use read::{
     audit::{Cause, IndexAudit, IndexKeys, Replay, Tiebreaker, Warning},
     bench,
@@ -28,5 +28,5 @@ pub use write::{
     backfill::{Backfill, BackfillEvent, BackfillPlan, BackfillReport, Unstampable},
     bulk::Batching,
     install::{Changes, Install, TemplateUse, Uninstall, WithoutId},
-    load::{Load, LoadError, Loaded},
+    load::{Load, LoadError, Loaded, LoadedByIndex},
 };

@@ -52,6 +52,12 @@ pub enum Refusal {
         "the server refuses the field types ({0}); give a type such as keyword, text, long, double, date or boolean"
     )]
     BadType(String),
+    /// It was to be created from several indices, which map this field in different ways.
+    #[error(
+        "the indices that it is to be made from map {} in different ways; create it first, or keep them apart by putting {{index}} in its name",
+        quoted(.0)
+    )]
+    MappingsDiffer(String),
     /// The mapping indexes nothing.
     #[error("its mapping has enabled: false, so no field can be sorted on; use another index")]
     MappingDisabled,

@@ -49,6 +49,12 @@ impl Enricher {
         self
     }
 
+    /// The same enricher for another scheme.
+    #[cfg(feature = "cluster")]
+    pub(crate) fn with_scheme(&self, scheme: Scheme) -> Self {
+        Self::new(scheme).restamp(self.splicer.restamp)
+    }
+
     /// The scheme.
     pub fn scheme(&self) -> &Scheme {
         &self.scheme

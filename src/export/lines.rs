@@ -17,6 +17,8 @@ pub enum Lines {
     /// and `inner_hits`, if the search asks for them.
     #[default]
     Hits,
+    /// As `Hits`, with the `_version` of each document of an index.
+    VersionedHits,
     /// The document alone.
     Sources,
     /// As `Hits` with an empty `_source`, which spares the server reading it.
@@ -28,6 +30,7 @@ impl Lines {
     pub(super) const fn as_str(self) -> &'static str {
         match self {
             Self::Hits => "hits",
+            Self::VersionedHits => "versioned",
             Self::Sources => "sources",
             Self::Ids => "ids",
         }
@@ -104,8 +107,10 @@ impl Chunk {
             self.push_member(br#""_routing":"#, line.routing);
             self.bytes.extend_from_slice(br#""_source":"#);
             push_on_one_line(&mut self.bytes, source);
-            for (name, value) in others.into_iter().filter(|(name, _)| KEPT_MEMBERS.contains(name))
-            {
+            let keeps_version = self.lines == Lines::VersionedHits;
+            let is_kept =
+                |name| KEPT_MEMBERS.contains(&name) || keeps_version && name == "_version";
+            for (name, value) in others.into_iter().filter(|&(name, _)| is_kept(name)) {
                 self.bytes.extend_from_slice(format!(r#","{name}":"#).as_bytes());
                 push_on_one_line(&mut self.bytes, value.get().as_bytes());
             }

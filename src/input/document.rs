@@ -27,6 +27,8 @@ pub(crate) struct Metadata {
     pub has_second_id: bool,
     pub index: Option<String>,
     pub routing: Option<String>,
+    /// A hit's `_version`.
+    pub version: Option<u64>,
     /// The version and the other parameters of a bulk action, as JSON members that each follow
     /// a comma.
     pub parameters: Vec<u8>,
@@ -173,7 +175,9 @@ impl Metadata {
     /// Old servers list the routing among a hit's `fields`, some as an array of one value.
     fn read_hit(&mut self, hit: &[u8]) -> Result<(), RecordError> {
         for (name, value) in json::members(hit, 0) {
-            if name != "fields" {
+            if name == "_version" {
+                self.version = serde_json::from_slice(&hit[value]).ok();
+            } else if name != "fields" {
                 self.read_member(&name, &hit[value])?;
             } else if let Some(routing) = json::member(hit, value.start, "_routing") {
                 let routing = &hit[routing];

@@ -46,6 +46,8 @@ mod chunk_job;
 mod drive;
 
 #[cfg(feature = "cluster")]
+mod by_index;
+#[cfg(feature = "cluster")]
 mod preview;
 
 pub(crate) use action::Action;
@@ -63,6 +65,7 @@ pub(crate) use record::{Body, Object, Record};
 pub(crate) use rows::Row;
 #[cfg(feature = "cluster")]
 pub(crate) use {
+    by_index::RecordsByIndex,
     encoding::Storage,
     error::LISTED_NAMES,
     info::{ColumnRole, Header},

@@ -5,6 +5,7 @@
 //! documents, and maps the key. While it runs, [`IndexUuids`] tells it whether the name still
 //! stands for the same indices.
 
+mod definitions;
 mod description;
 mod id_checks;
 mod identity;
@@ -15,6 +16,7 @@ mod target;
 mod uuids;
 
 pub(super) use crate::key::SchemeRecord;
+pub use definitions::Definitions;
 pub(super) use description::{Index, RawObject, raw};
 pub(super) use id_checks::{check_document_ids, check_id_fields};
 pub(super) use identity::HitIdentity;

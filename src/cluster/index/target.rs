@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Index;
 use crate::{
@@ -45,6 +45,23 @@ impl Target {
     /// As [`get`](Self::get), for work that reads no documents.
     pub fn including_closed(client: &Client, name: &str) -> Result<Self> {
         Self::read(client, name, Self::request(name)?)
+    }
+
+    /// Creates an index. Without a body, its template applies just as it would to a first write.
+    pub fn create(client: &Client, name: &str, body: Option<&Value>) -> Result<()> {
+        let request = Request::put(&[name]);
+        let Err(refused) = client.change(&match body {
+            Some(body) => request.json(body),
+            None => request,
+        }) else {
+            return Ok(());
+        };
+        // A name whose template is for data streams can be nothing else.
+        let may_be_stream = refused.is_kind("illegal_argument_exception");
+        if may_be_stream && client.change(&Request::put(&["_data_stream", name])).is_ok() {
+            return Ok(());
+        }
+        Err(refused)
     }
 
     /// Reads the settings alone, which is cheap enough to repeat before each batch.

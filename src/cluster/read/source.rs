@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::{
-    cluster::{Client, Error as ClusterError, NetworkFailure, Request},
+    cluster::{Client, Definitions, Error as ClusterError, NetworkFailure, Request},
     paging::{Cursor, Direction, Error, Result, Search, SearchSource, TieOrder},
     search::{
         context::View,
@@ -31,6 +31,11 @@ impl IndexSource {
     /// Reads the mappings, to find the key and to check that the sort can work.
     pub fn open(client: &Client, search: Search) -> Result<Self> {
         Self::on(client.clone(), search.server(client.server()))
+    }
+
+    /// The mappings and settings of its indices.
+    pub fn definitions(&self) -> crate::cluster::Result<Definitions> {
+        Definitions::read(&self.client, self.name())
     }
 
     /// The index, alias, pattern or data stream.

@@ -1,15 +1,16 @@
 //! `tiebreak export`.
 
 use std::{
-    io,
+    io::{self, Write},
     num::{NonZeroU64, NonZeroUsize},
     path::{Path, PathBuf},
     sync::OnceLock,
 };
 
-use anyhow::{anyhow, ensure};
+use anyhow::{Context, anyhow, ensure};
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
 use tiebreak::{
+    OutputFile,
     cluster::{IndexExport, Part, Strategy},
     export::{Destination, Error, Event, Export, Exported, Lines, Table},
     text::{counted, grouped},
@@ -50,6 +51,14 @@ pub struct Args {
     /// Write each document alone, without its _id and _index
     #[arg(long)]
     source_only: bool,
+
+    /// Add each document's _version, for load --versions
+    #[arg(long, conflicts_with = "source_only")]
+    versions: bool,
+
+    /// Also save the mappings and settings in FILE, for load --mappings
+    #[arg(long, value_name = "FILE", conflicts_with = "follow")]
+    mappings: Option<PathBuf>,
 
     /// Only these fields of each document, separated by commas; a.b is a field within a
     #[arg(long = "fields", value_name = "FIELDS", value_delimiter = ',', value_parser = NonEmptyStringValueParser::new())]
@@ -120,8 +129,19 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
         Opened::Files(view) => Opened::Files(view.limits(args.memory.limits()).into()),
         other => other,
     };
+    ensure!(
+        matches!(opened, Opened::Index(_)) || !args.versions && args.mappings.is_none(),
+        "--versions and --mappings are for an index"
+    );
+    let mappings_file = args.mappings.as_deref().map(|file| start_mappings(file, &args, path));
+    let mappings_file = mappings_file.transpose()?;
+    let lines = match (args.source_only, args.versions) {
+        (true, _) => Lines::Sources,
+        (_, true) => Lines::VersionedHits,
+        _ => Lines::Hits,
+    };
     let mut export = Export::default()
-        .lines(if args.source_only { Lines::Sources } else { Lines::Hits })
+        .lines(lines)
         .fields(&args.kept_fields)
         .limit(args.limit.map(NonZeroU64::get))
         .table(table)
@@ -133,6 +153,11 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let Some(exported) = exported.map_err(|error| name_the_output(error, path))? else {
         return Ok(Outcome::Fine);
     };
+    // They are read last, so that they have every field of the exported documents.
+    if let (Some((mut file, path)), Opened::Index(source)) = (mappings_file, &opened) {
+        let written = file.write_all(source.definitions()?.to_json().as_bytes());
+        written.and_then(|()| file.commit()).with_context(|| files::cannot_write(path))?;
+    }
     let has_state = args.changes.since.is_some();
     let summary = if has_state { export_changes::summary(&exported) } else { summary(&exported) };
     conclude(exported.has_findings(), summary);
@@ -140,6 +165,21 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
         print_json(&exported)?;
     }
     Ok(Outcome::finding_if(exported.has_findings()))
+}
+
+fn start_mappings<'a>(
+    path: &'a Path,
+    args: &Args,
+    output: Option<&Path>,
+) -> anyhow::Result<(OutputFile, &'a Path)> {
+    let mut others = output.into_iter().chain(args.changes.since.as_deref());
+    ensure!(
+        !others.any(|other| files::are_same(other, path)),
+        "--mappings names the same file as -o or --since; give it another name"
+    );
+    let is_compressed = path.extension().is_some_and(|end| end == "gz" || end == "zst");
+    ensure!(!is_compressed, "--mappings writes plain JSON; end its name with .json");
+    Ok((OutputFile::create(path).with_context(|| files::cannot_write(path))?, path))
 }
 
 /// Gives nothing if following was stopped before its first export ended.

@@ -62,8 +62,12 @@ impl Matches {
                 "the search asks for no _source, so each line would be empty; export whole hits";
             return Err(Error::Unsupported(reason.to_owned()));
         }
+        let mut source = source.clone();
+        if export.lines == Lines::VersionedHits {
+            Arc::make_mut(&mut source.plan).search.members.set("version", true);
+        }
         Ok(Self {
-            source: source.clone(),
+            source,
             target: target.map(Arc::new),
             preference: None,
             lines: export.lines,

@@ -20,6 +20,9 @@ use crate::{
 pub(super) struct Converter<'a> {
     enricher: &'a Enricher,
     checks: bool,
+    keeps_versions: bool,
+    /// Whether MongoDB's wrappers, such as `$date`, become plain values.
+    unwraps: bool,
     /// The field that holds the routing, and a reader that finds it as it would find an id.
     routing: Option<(&'a str, DocumentReader)>,
 }
@@ -36,7 +39,13 @@ impl<'a> Converter<'a> {
     pub fn new(load: &'a Load<'_>) -> Self {
         let reader = |field: &str| DocumentReader::new(&Scheme::reading(vec![field.to_owned()]));
         let routing = load.routing.as_deref().map(|field| (field, reader(field)));
-        Self { enricher: &load.enricher, checks: load.check.is_some(), routing }
+        Self {
+            enricher: &load.enricher,
+            checks: load.check.is_some(),
+            keeps_versions: load.keeps_versions == Some(true),
+            unwraps: load.definitions.is_none(),
+            routing,
+        }
     }
 
     fn convert(
@@ -62,12 +71,16 @@ impl<'a> Converter<'a> {
             id: metadata.id.unwrap_or_else(|| identity.to_owned()),
             id_source,
             routing: metadata.routing,
+            version: metadata.version.filter(|_| self.keeps_versions),
             parameters: metadata.parameters,
             line: document.record.line,
             original: document.text.to_vec(),
             ..Write::default()
         };
         write.check_id()?;
+        if self.keeps_versions && write.version.is_none() {
+            return Err(RecordError::Refused("it has no _version to keep".to_owned()));
+        }
         // A name that was used for another input must not overwrite that input's documents.
         if id_source == IdSource::Made && write.action == Action::Index {
             write.action = Action::Create;
@@ -80,7 +93,8 @@ impl<'a> Converter<'a> {
                 write.routing = Some(routing);
             }
             let stored = without_metadata(source);
-            let plain = json::with_plain_values(&stored);
+            let plain =
+                if self.unwraps { json::with_plain_values(&stored) } else { (&*stored).into() };
             push_field_kinds(field_kinds, &plain);
             // Most documents are unchanged, and need not be parsed a second time.
             let is_unchanged = std::ptr::eq(source, &*plain);

@@ -51,6 +51,8 @@ pub(super) struct Destination<'a> {
     uuids: IndexUuids,
     pub record: SchemeRecord,
     pub is_new: bool,
+    /// The settings in the load's definitions that the new index did not get.
+    pub left_out_settings: Vec<String>,
     pub is_stream: bool,
     pub new_fields: NewFields,
     /// The name that bulk requests go to. For an alias it is the write index, so that a rollover
@@ -79,10 +81,17 @@ impl<'a> Destination<'a> {
         if is_new || load.is_dry_run {
             try_named_types(load)?;
         }
+        let mut left_out_settings = Vec::new();
         let mut target = match found {
             Some(target) => target,
             None if load.is_dry_run => simulate(client, name)?,
-            None => create(client, name)?,
+            None => {
+                match &load.definitions {
+                    Some(definitions) => left_out_settings = definitions.create(client, name)?,
+                    None => Target::create(client, name, None)?,
+                }
+                Target::get(client, name)?
+            }
         };
         let exists = !is_new || !load.is_dry_run;
         let record = record_for(target.record()?.as_ref(), load, naming);
@@ -115,6 +124,7 @@ impl<'a> Destination<'a> {
             uuids: IndexUuids::of(&target),
             record,
             is_new,
+            left_out_settings,
             is_stream,
             new_fields,
             sender: Sender::new(client, Request::post(&[&bulk_name, "_bulk"])),
@@ -219,18 +229,6 @@ fn check_naming(load: &Load<'_>, target: &Target, naming: &Naming, first: &[Writ
             _ => Ok(()),
         }
     })
-}
-
-/// Creates the index with no settings, so that its template applies just as it would to a first write.
-fn create(client: &Client, name: &str) -> Result<Target> {
-    if let Err(refused) = client.change(&Request::put(&[name])) {
-        // A name whose template is for data streams can be nothing else.
-        let may_be_stream = refused.is_kind("illegal_argument_exception");
-        if !may_be_stream || client.change(&Request::put(&["_data_stream", name])).is_err() {
-            return Err(refused);
-        }
-    }
-    Target::get(client, name)
 }
 
 /// The index as its templates would make it. An account that may not ask gets an empty one.

@@ -96,6 +96,16 @@ impl<'a, 'c, 'w> Dispatcher<'a, 'c, 'w> {
     /// Sends what is left, and checks that the documents are in the indices that the load began on.
     pub fn finish(&mut self) -> Result<(), LoadError> {
         self.wait_for_workers()?;
+        // An index with no documents is still worth its mappings.
+        if let (None, Some(_), 0) =
+            (&self.destination, &self.load.definitions, self.rejected.load(Relaxed))
+        {
+            let mut id_fields = self.load.enricher.scheme().id_fields().to_vec();
+            id_fields.extend(id_fields.is_empty().then(|| "_id".to_owned()));
+            let naming = Naming { id_fields, keeps_other_ids: true };
+            let prepared = Destination::prepare(self.load, &naming, &[], self.column_types)?;
+            self.first_destination = Some(Arc::new(prepared));
+        }
         if let Some(destination) = self.destination.as_ref().filter(|_| !self.load.is_dry_run) {
             destination.check_indices()?;
         }

@@ -10,7 +10,10 @@
 //!    field.
 //! 4. `delivery` sends each batch and accounts for every write. `placement` first finds the
 //!    documents that the index has already, so that none gets a second copy.
+//!
+//! `by_index` runs one such load for each index that the records name.
 
+mod by_index;
 mod columns;
 mod convert;
 mod delivery;
@@ -26,4 +29,4 @@ mod survey;
 mod write;
 
 pub use options::Load;
-pub use outcome::{LoadError, Loaded};
+pub use outcome::{LoadError, Loaded, LoadedByIndex};

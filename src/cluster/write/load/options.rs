@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::{
     Enricher,
     analyser::Check,
-    cluster::{Batching, Client},
+    cluster::{Batching, Client, Definitions},
 };
 
 /// Stamps inputs of any format and bulk-loads them into an index, an alias or a data stream.
@@ -38,6 +38,9 @@ pub struct Load<'a> {
     pub(super) types: BTreeMap<String, Value>,
     pub(super) routing: Option<String>,
     pub(super) is_dry_run: bool,
+    pub(super) definitions: Option<Definitions>,
+    /// None unless the caller has chosen.
+    pub(super) keeps_versions: Option<bool>,
 }
 
 impl<'a> Load<'a> {
@@ -52,6 +55,8 @@ impl<'a> Load<'a> {
             types: BTreeMap::new(),
             routing: None,
             is_dry_run: false,
+            definitions: None,
+            keeps_versions: None,
         }
     }
 
@@ -89,6 +94,20 @@ impl<'a> Load<'a> {
     /// Takes each document's routing from one of its fields, which is named as an id field is.
     pub fn routing(mut self, field: impl Into<String>) -> Self {
         self.routing = Some(field.into());
+        self
+    }
+
+    /// Creates a missing index with these mappings and settings. The documents are then taken to be
+    /// an index's own, so an object such as `{"$date":…}` stays as it is.
+    pub fn definitions(mut self, definitions: Definitions) -> Self {
+        self.definitions = Some(definitions);
+        self
+    }
+
+    /// Sets whether a hit's `_version` becomes its document's version. A stored document with a
+    /// higher version is then not replaced.
+    pub fn versions(mut self, keeps: bool) -> Self {
+        self.keeps_versions = Some(keeps);
         self
     }
 

@@ -30,6 +30,9 @@ pub struct Loaded {
     pub dry_run: bool,
     /// Whether the load created the index.
     pub created: bool,
+    /// The settings in its [definitions](super::Load::definitions) that the new index did not get:
+    /// those that belong to the old cluster, and those that this server does not know.
+    pub left_out_settings: Vec<String>,
     /// The mapping of each field that the load added to the index.
     pub mapping: BTreeMap<String, Value>,
     /// Those of these fields whose type was chosen by the cells of a table's column.
@@ -45,6 +48,24 @@ impl Loaded {
     /// Whether a record was rejected, an id repeats or two ids share a key.
     pub fn has_findings(&self) -> bool {
         self.rejected > 0 || self.uniqueness.as_ref().is_some_and(|found| !found.holds())
+    }
+}
+
+/// What a load into several indices did.
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize)]
+#[non_exhaustive]
+#[must_use]
+pub struct LoadedByIndex {
+    /// By the name of the index that was loaded into.
+    pub indices: BTreeMap<String, Loaded>,
+    /// The records that were set aside before their index was known.
+    pub rejected: u64,
+}
+
+impl LoadedByIndex {
+    /// Whether a record was rejected, or one of the loads has findings.
+    pub fn has_findings(&self) -> bool {
+        self.rejected > 0 || self.indices.values().any(Loaded::has_findings)
     }
 }
 

@@ -33,7 +33,7 @@ impl Load<'_> {
         inputs: impl Into<Inputs<'i>>,
         on_indexed: impl Fn(u64) + Sync,
     ) -> Result<Loaded, LoadError> {
-        if self.index.contains(['*', ',']) {
+        if self.index.contains(['*', ',']) || self.index.contains(Self::SOURCE_INDEX) {
             let index = self.index.to_owned();
             return Err(Error::Refused { index, reason: Refusal::NotOneTarget }.into());
         }
@@ -122,6 +122,9 @@ impl Load<'_> {
             rejected,
             dry_run: self.is_dry_run,
             created: destination.is_some_and(|destination| destination.is_new),
+            left_out_settings: destination
+                .map(|it| it.left_out_settings.clone())
+                .unwrap_or_default(),
             mapping: new_fields.map(|fields| fields.mapping.clone()).unwrap_or_default(),
             inferred_columns: new_fields.map(|fields| fields.inferred.clone()).unwrap_or_default(),
             unmapped_columns: columns,

@@ -21,6 +21,8 @@ pub(super) struct Write {
     pub id: String,
     pub id_source: IdSource,
     pub routing: Option<String>,
+    /// The version that the document is to have. A data stream takes none.
+    pub version: Option<u64>,
     /// The other members of a bulk file's action, each after a comma.
     pub parameters: Vec<u8>,
     /// Empty for a delete.
@@ -114,6 +116,11 @@ impl Write {
                 out.extend_from_slice(name.as_bytes());
                 json::push_string(out, value);
             }
+        }
+        if let (Some(version), Action::Index) = (self.version, self.action) {
+            // This type takes an equal version too, so a retry or a second run does not conflict.
+            out.extend_from_slice(br#","version_type":"external_gte","version":"#);
+            out.extend_from_slice(itoa::Buffer::new().format(version).as_bytes());
         }
         out.extend_from_slice(&self.parameters);
         out.extend_from_slice(b"}}\n");
