@@ -1,7 +1,7 @@
 import sys
 
 from compare import library, shapes
-from compare.cluster import diff, key_cost, pages, reading, speed
+from compare.cluster import copying, diff, key_cost, pages, reading, speed
 from compare.cluster.server import with_servers
 from compare.files import audit, compression, forms, growth, report, stamp
 from compare.harness.runner import Suites, main
@@ -22,6 +22,7 @@ SUITES: Suites = {
     "cost": with_servers({"key-cost": key_cost.run}),
     "reading": with_servers(reading.CASES),
     "comparing": with_servers(diff.CASES),
+    "copying": with_servers(copying.CASES),
     "pages": with_servers(pages.CASES),
 }
 

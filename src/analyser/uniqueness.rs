@@ -21,7 +21,7 @@ use crate::{
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Check {
-    limits: Limits,
+    pub(crate) limits: Limits,
     examples: usize,
 }
 

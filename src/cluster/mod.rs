@@ -28,5 +28,5 @@ pub use write::{
     backfill::{Backfill, BackfillEvent, BackfillPlan, BackfillReport, Unstampable},
     bulk::Batching,
     install::{Changes, Install, TemplateUse, Uninstall, WithoutId},
-    load::{Load, LoadError, Loaded, LoadedByIndex},
+    load::{IndexCopy, Load, LoadError, Loaded, LoadedByIndex, Verified, Verify},
 };

@@ -102,6 +102,14 @@ pub enum Refusal {
         "its mapping has {0}, so rewriting a document would lose what is not stored; load the original data into a new index"
     )]
     SourceIncomplete(&'static str),
+    /// It is the source of a copy, and part of each document is not stored.
+    #[error(
+        "its mapping has {0}, so a copy would lack what is not stored; load the original data, or export what is stored and load that"
+    )]
+    PartlyStored(&'static str),
+    /// It is the target of a copy, and is or would be one of the source's indices.
+    #[error("it is part of the source; copy into an index of another name, or backfill this one")]
+    OwnSource,
     /// A backfill cannot keep every value as it is written.
     #[error("{0}")]
     WouldRewrite(String),

@@ -18,6 +18,9 @@ use crate::{
     text::{counted, grouped},
 };
 
+/// The columns that come first.
+const ADDRESS_COLUMNS: [&str; 3] = ["_id", "_index", "_routing"];
+
 /// The limits of Excel.
 const MOST_ROWS: u64 = 1 << 20;
 const MOST_COLUMNS: usize = 1 << 14;
@@ -78,8 +81,9 @@ impl PendingTable {
         self.for_each_line(|line| {
             let mut values = vec![Vec::new(); columns.len()];
             self.visit_values(line, &mut |path, value| {
+                // A document can repeat what its line says of its address.
                 if let Some(&column) = numbers.get(path)
-                    && !values[column].contains(&value)
+                    && (values[column].is_empty() || !ADDRESS_COLUMNS.contains(&path))
                 {
                     values[column].push(value);
                 }
@@ -117,9 +121,8 @@ impl PendingTable {
                 first_seen.insert(field.clone(), 0);
             }
         }
-        let leading = ["_id", "_index", "_routing"];
         let rank = |path: &str| {
-            let mut named = leading.into_iter().chain(fields.iter().map(String::as_str));
+            let mut named = ADDRESS_COLUMNS.into_iter().chain(fields.iter().map(String::as_str));
             named.position(|field| is_within(path, field)).unwrap_or(usize::MAX)
         };
         let mut columns: Vec<_> = first_seen.into_iter().collect();

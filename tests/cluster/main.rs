@@ -10,6 +10,7 @@ mod bench;
 mod bench_safety;
 mod changes;
 mod connection;
+mod copy;
 mod diff;
 mod diff_sums;
 mod elasticsearch;

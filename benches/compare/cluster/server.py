@@ -74,17 +74,18 @@ def call(method: str, path: str, body: object = None) -> Any:
 class Index:
     properties: dict[str, object]
     documents: int
+    name: str = NAME
 
     @property
     def url(self) -> str:
-        return f"{server_url()}/{NAME}"
+        return f"{server_url()}/{self.name}"
 
     def delete(self) -> None:
-        call("DELETE", f"/{NAME}?ignore_unavailable=true")
+        call("DELETE", f"/{self.name}?ignore_unavailable=true")
 
     def reset(self) -> None:
         self.delete()
-        self.create(NAME)
+        self.create(self.name)
 
     def create(self, name: str) -> None:
         settings = {"number_of_shards": 2, "number_of_replicas": 0}
@@ -92,12 +93,12 @@ class Index:
         call("PUT", f"/{name}", {"settings": settings, "mappings": mappings})
 
     def check_count(self) -> None:
-        call("POST", f"/{NAME}/_refresh")
-        expect("documents", call("GET", f"/{NAME}/_count")["count"], self.documents)
+        call("POST", f"/{self.name}/_refresh")
+        expect("documents", call("GET", f"/{self.name}/_count")["count"], self.documents)
 
     def check_keys(self, key_sum: int) -> None:
         self.check_count()
         script = "doc['tiebreak'].value % 1000 + doc['tiebreak2'].value % 1000"
         body = {"size": 0, "aggs": {"keys": {"sum": {"script": script}}}}
-        reply = call("POST", f"/{NAME}/_search?allow_partial_search_results=false", body)
+        reply = call("POST", f"/{self.name}/_search?allow_partial_search_results=false", body)
         expect("checksum of the keys", reply["aggregations"]["keys"]["value"], key_sum)

@@ -19,10 +19,13 @@ class Turn:
     runs: int
 
 
-def take_turns(bench: Bench, turns: Sequence[Turn]) -> list[Timing]:
-    """As `race`, on a warm server, with the index prepared before each run and checked after."""
+def take_turns(bench: Bench, turns: Sequence[Turn], *, warms_up: bool = True) -> list[Timing]:
+    """As `race`, with the index prepared before each run and checked after.
+
+    To warm the server up, the first turn is repeated. It must then be one that writes.
+    """
     bench.versions["OpenSearch"] = call("GET", "/")["version"]["number"]
-    while _indexed_so_far() < bench.scaled(WARM):
+    while warms_up and _indexed_so_far() < bench.scaled(WARM):
         if _run(turns[0]).error:
             break
     timings: dict[int, Timing] = {}

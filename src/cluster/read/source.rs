@@ -1,6 +1,6 @@
 //! An index as a source of pages. The protocol is in `search`, and the client carries its requests.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
     cluster::{Client, Definitions, Error as ClusterError, NetworkFailure, Request},
@@ -39,7 +39,7 @@ impl IndexSource {
     }
 
     /// The index, alias, pattern or data stream.
-    pub(super) fn name(&self) -> &str {
+    pub(in crate::cluster) fn name(&self) -> &str {
         &self.plan.search.name
     }
 
@@ -51,6 +51,15 @@ impl IndexSource {
     /// The matches that also pass `filter`.
     pub(super) fn filtered(&self, filter: Value) -> Self {
         Self { client: self.client.clone(), plan: self.plan.filtered(filter).into() }
+    }
+
+    /// The matches in one of the indices. They are still searched through the name, so that an
+    /// alias's filter and routing apply.
+    pub(in crate::cluster) fn in_index(&self, index: &str) -> Self {
+        if index == self.name() {
+            return self.clone();
+        }
+        self.filtered(json!({"term": {"_index": index}}))
     }
 
     /// Whether a walk can go by [`TieOrder::Fields`], and so needs no state on the server.

@@ -62,3 +62,17 @@ fn a_collection_that_is_replaced_midway_fails_the_export() {
         export.collection(&shop.open(doc! {}, "_id"), Destination::Writer(&mut Vec::new()));
     assert!(matches!(result, Err(Error::Replaced(_))), "{result:?}");
 }
+
+#[test]
+fn load_copies_a_collection_into_an_index_and_compares_them() {
+    use tiebreak::mongo::driver::bson::{DateTime, oid::ObjectId};
+
+    let id = ObjectId::from_bytes([7; 12]);
+    let documents = [doc! {"_id": id, "at": DateTime::from_millis(0)}, doc! {"_id": 5, "n": 1_i64}];
+    let Some(shop) = Shop::with(documents) else { return };
+    crate::support::each_server(|site| {
+        shop.tiebreak("load", &["--to", &site.url()]).ends(0, "has the source's 2 documents");
+        site.assert_stamped(2);
+        assert_eq!(site.hits()[&id.to_hex()]["_source"]["at"], "1970-01-01T00:00:00Z");
+    });
+}

@@ -1,45 +1,56 @@
 //! `tiebreak load`
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
+};
 
 use anyhow::{Context, ensure};
 use tiebreak::{
-    Enricher,
-    cluster::{Error, Load, LoadError, Loaded, recorded_scheme},
+    Enricher, Inputs,
+    cluster::{Definitions, Error, Load, LoadError, recorded_scheme},
     input::Event,
-    text::{counted, grouped, quoted},
+    text::{counted, quoted},
 };
 
+use super::{
+    load_copy::{Bar, CopyFlags},
+    load_summary::tell,
+};
 use crate::{
-    Outcome,
+    Outcome, files,
     flags::{
         CheckFlags, IdFlags, KeyFlags,
         connection::ConnectionFlags,
         input::{InputFlags, MadeIdFlags},
+        source::{Opened, as_source},
         write::{BatchFlags, scheme},
     },
     ui::{
-        findings,
+        interrupt::stop_cleanly_on_interrupt,
         json::print_json,
+        progress::Progress,
         reasons::Reasons,
         terminal::{conclude, inform, print, say},
     },
 };
-
-/// How many columns a message names.
-const LISTED_COLUMNS: usize = 40;
 
 /// Stamp documents and bulk-load them into an index, an alias or a data stream
 ///
 /// A record keeps its _id, or else is named after its id, so a second run doubles nothing.
 /// A record that is bad, or that the server refuses, is set aside, and the exit code is then 1.
 /// Without --rejects, such records go to a temporary folder.
+///
+/// An index or a collection as the input is copied, and the copy is then checked against it.
 #[derive(clap::Args)]
 #[command(
+    mut_arg("paths", as_source),
     after_help = "Example:\n  tiebreak load orders.ndjson.gz --id order_id --to http://localhost:9200/orders"
 )]
 pub struct Args {
-    /// The URL of the index, which is created if it is not there
+    /// The URL of the index, which is created if it is not there; {index} in it stands for each
+    /// record's own index
     #[arg(long, value_name = "INDEX")]
     to: String,
 
@@ -57,6 +68,14 @@ pub struct Args {
     /// Take each document's routing from this field
     #[arg(long, value_name = "FIELD")]
     routing: Option<String>,
+
+    /// Create a missing index from this file, which export --mappings wrote
+    #[arg(long, value_name = "FILE")]
+    mappings: Option<PathBuf>,
+
+    /// Give each document the _version that export --versions wrote
+    #[arg(long)]
+    versions: bool,
 
     /// Change nothing; check the input and the index, and print the mapping that would be added
     #[arg(long)]
@@ -84,6 +103,9 @@ pub struct Args {
 
     #[command(flatten)]
     connection: ConnectionFlags,
+
+    #[command(flatten)]
+    copy: CopyFlags,
 }
 
 /// The value of one `--map`.
@@ -127,15 +149,87 @@ fn field_types(text: &str) -> Result<FieldTypes, &'static str> {
 
 pub fn run(mut args: Args) -> anyhow::Result<Outcome> {
     args.made_ids.apply_to(&mut args.input)?;
-    // Not quoted, because it may hold a password.
-    let has_url = args.input.paths.iter().any(|path| path.to_string_lossy().contains("://"));
-    ensure!(!has_url, "an input is a URL; inputs are files, and the index goes after --to");
+    let definitions = args.mappings.as_deref().map(read_definitions).transpose()?;
+    let source = args.copy.open(&args.input, &args.connection, &args.to)?;
     let (client, index) = args.connection.connect(&args.to)?;
-    let scheme = scheme(&args.key, &args.id.fields, recorded_scheme(&client, &index)?.as_ref())?;
-    let mut load = Load::new(&client, &index, Enricher::new(scheme.clone()).restamp(args.restamp))
-        .batching(args.batches.batching())
-        .check(args.check.check())
-        .dry_run(args.dry_run);
+    // Opening a source index has taken Ctrl-C over, so it must reach this client too.
+    if let Some(Opened::Index(_)) = source {
+        stop_cleanly_on_interrupt(&client)?;
+    }
+    let is_by_index = index.contains(Load::SOURCE_INDEX);
+    ensure!(
+        !args.made_ids.is_given() || source.is_none() && !is_by_index,
+        "--make-ids is for a file that goes into one index"
+    );
+    // With several targets, the library looks up the scheme of each.
+    let recorded = match (is_by_index, &definitions, &source) {
+        (true, ..) => None,
+        _ if let Some(scheme) = recorded_scheme(&client, &index)? => Some(scheme),
+        (_, Some(definitions), _) => definitions.scheme()?,
+        (_, _, Some(Opened::Index(source))) => source.definitions()?.scheme()?,
+        _ => None,
+    };
+    let scheme = scheme(&args.key, &args.id.fields, recorded.as_ref())?;
+    let enricher = Enricher::new(scheme.clone()).restamp(args.restamp);
+    let mut load = configured(Load::new(&client, &index, enricher), &args);
+    if let Some(definitions) = definitions {
+        load = load.definitions(definitions);
+    }
+
+    let bar = Bar::default();
+    let copy = source.as_ref().map(|source| args.copy.copy_of(source, &bar)).transpose()?;
+    let has_findings = if is_by_index {
+        let all = run_with_rejects(&mut args, copy.is_some(), |inputs, on_indexed| {
+            let result = match &copy {
+                Some(copy) => copy.run_by_index(&load, inputs, on_indexed),
+                None => load.run_by_index(inputs, on_indexed),
+            };
+            bar.show(None);
+            result
+        })?;
+        for (index, loaded) in &all.indices {
+            conclude(loaded.has_findings(), format_args!("{}:", quoted(index)));
+            tell(loaded, index, &scheme);
+        }
+        if args.json {
+            print_json(&all)?;
+        }
+        all.has_findings()
+    } else {
+        let loaded = run_with_rejects(&mut args, copy.is_some(), |inputs, on_indexed| {
+            let result = match &copy {
+                Some(copy) => copy.run(&load, inputs, on_indexed),
+                None => load.run(inputs, on_indexed),
+            };
+            bar.show(None);
+            result
+        })?;
+        let has_mappings = args.mappings.is_some() || matches!(source, Some(Opened::Index(_)));
+        if has_mappings && !loaded.created {
+            inform(format_args!(
+                "{} was there, and keeps its mappings and settings",
+                quoted(&index)
+            ));
+        }
+        tell(&loaded, &index, &scheme);
+        if args.json {
+            print_json(&loaded)?;
+        } else if loaded.dry_run {
+            print(format_args!("{:#}", serde_json::json!({"properties": loaded.mapping})))?;
+        }
+        loaded.has_findings()
+    };
+    Ok(Outcome::finding_if(has_findings))
+}
+
+fn read_definitions(path: &Path) -> anyhow::Result<Definitions> {
+    let text = fs::read(path).with_context(|| format!("{}: cannot read", path.display()))?;
+    Definitions::from_json(&text).with_context(|| path.display().to_string())
+}
+
+fn configured<'a>(load: Load<'a>, args: &Args) -> Load<'a> {
+    let mut load =
+        load.batching(args.batches.batching()).check(args.check.check()).dry_run(args.dry_run);
     for FieldType { field, kind, format } in args.map.iter().flat_map(|types| &types.0) {
         load = match format {
             Some(format) => load.map_with_format(field, kind, format),
@@ -145,22 +239,19 @@ pub fn run(mut args: Args) -> anyhow::Result<Outcome> {
     if let Some(field) = &args.routing {
         load = load.routing(field);
     }
-
-    let loaded = run_with_rejects(&load, &mut args)?;
-    say_column_types(&loaded);
-    findings::tell(loaded.uniqueness.as_ref(), &scheme);
-    let summary = if loaded.dry_run { dry_run_summary(&loaded, &index) } else { summary(&loaded) };
-    conclude(loaded.has_findings(), summary);
-    if args.json {
-        print_json(&loaded)?;
-    } else if loaded.dry_run {
-        print(format_args!("{:#}", serde_json::json!({"properties": loaded.mapping})))?;
+    if args.versions || args.copy.no_versions {
+        load = load.versions(args.versions);
     }
-    Ok(Outcome::finding_if(loaded.has_findings()))
+    load
 }
 
-/// Runs the load, with a file for the rejected records and one for their reasons.
-fn run_with_rejects(load: &Load<'_>, args: &mut Args) -> anyhow::Result<Loaded> {
+/// Runs a load, with a file for the rejected records and one for their reasons. A copy gets no
+/// inputs, only their hooks.
+fn run_with_rejects<T>(
+    args: &mut Args,
+    is_copy: bool,
+    load: impl FnOnce(Inputs<'_>, &(dyn Fn(u64) + Sync)) -> Result<T, LoadError>,
+) -> anyhow::Result<T> {
     let mut spare_folder = None;
     if args.input.rejects.is_none() && !args.dry_run {
         let folder = tempfile::Builder::new().prefix("tiebreak-").tempdir();
@@ -168,16 +259,27 @@ fn run_with_rejects(load: &Load<'_>, args: &mut Args) -> anyhow::Result<Loaded> 
         args.input.rejects = Some(folder.path().join("rejects"));
         spare_folder = Some(folder);
     }
-    let reasons = Reasons::beside(args.input.rejects.as_deref(), &args.input.paths)?;
+    let others: Vec<_> = args.input.paths.iter().chain(&args.mappings).cloned().collect();
+    let mut both = args.input.rejects.iter().zip(&args.mappings);
+    ensure!(
+        !both.any(|(rejects, mappings)| files::are_same(rejects, mappings)),
+        "--rejects would overwrite the mappings; give it another name"
+    );
+    let reasons = Reasons::beside(args.input.rejects.as_deref(), &others)?;
     let indexed = AtomicU64::new(0);
-    let result = args.input.read(|inputs| {
+    let job = |inputs: Inputs<'_>| {
         let inputs = inputs.on_event(|event| {
             if let Event::Rejected(error) = event {
                 reasons.add(error);
             }
         });
-        Ok(load.run(inputs, |count| _ = indexed.fetch_add(count, Relaxed))?)
-    });
+        Ok(load(inputs, &|count| _ = indexed.fetch_add(count, Relaxed))?)
+    };
+    let result = if is_copy {
+        args.input.read_from(Vec::new(), Progress::never(), job)
+    } else {
+        args.input.read(job)
+    };
     if let Some(folder) = &mut spare_folder {
         folder.disable_cleanup(args.input.rejected() > 0);
     }
@@ -195,57 +297,4 @@ fn run_with_rejects(load: &Load<'_>, args: &mut Args) -> anyhow::Result<Loaded> 
     let loaded = result?;
     reasons?;
     Ok(loaded)
-}
-
-fn say_column_types(loaded: &Loaded) {
-    let list = |items: Vec<String>| {
-        findings::first_of(items.len() as u64, items.into_iter().take(LISTED_COLUMNS), ", ")
-    };
-    let typed = |column: &String| {
-        let kind = loaded.mapping[column]["type"].as_str().unwrap_or_default();
-        format!("{} as {kind}", quoted(column))
-    };
-    if !loaded.inferred_columns.is_empty() {
-        inform(format_args!(
-            "{} by their cells: {}; --map chooses another type",
-            if loaded.dry_run { "columns to be mapped" } else { "columns mapped" },
-            list(loaded.inferred_columns.iter().map(typed).collect())
-        ));
-    }
-    if !loaded.unmapped_columns.is_empty() {
-        say(format_args!(
-            "note: the index had no mapping for {}; these cells are sent as text, and --map gives them a type in a new index",
-            list(loaded.unmapped_columns.iter().map(|column| quoted(column)).collect())
-        ));
-    }
-}
-
-fn dry_run_summary(loaded: &Loaded, index: &str) -> String {
-    let creation = if loaded.created {
-        format!("; {} would be created", quoted(index))
-    } else {
-        String::new()
-    };
-    format!(
-        "dry run, nothing written: read {}: {} would be sent, {} rejected{creation}",
-        counted(loaded.read, "record"),
-        grouped(loaded.read - loaded.rejected),
-        grouped(loaded.rejected),
-    )
-}
-
-fn summary(loaded: &Loaded) -> String {
-    let already = match loaded.already_there {
-        0 => String::new(),
-        count => format!(" ({} there already)", grouped(count)),
-    };
-    let replaced = match loaded.replaced {
-        0 => String::new(),
-        count => format!("; {} replaced an earlier record with the same id", grouped(count)),
-    };
-    let (indexed, rejected) = (grouped(loaded.indexed), grouped(loaded.rejected));
-    format!(
-        "read {}: {indexed} indexed{already}, {rejected} rejected{replaced}",
-        counted(loaded.read, "record")
-    )
 }

@@ -10,6 +10,8 @@ mod generate;
 mod hash;
 mod install;
 mod load;
+mod load_copy;
+mod load_summary;
 mod manual;
 mod page;
 mod page_index;

@@ -72,6 +72,10 @@ pub struct MadeIdFlags {
 }
 
 impl MadeIdFlags {
+    pub fn is_given(&self) -> bool {
+        self.make_ids.is_some()
+    }
+
     pub fn apply_to(&self, input: &mut InputFlags) -> anyhow::Result<()> {
         ensure!(
             self.make_ids.is_none() || input.paths.len() == 1,

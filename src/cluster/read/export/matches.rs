@@ -171,13 +171,8 @@ impl Matches {
         self.filtered(part.filter(key, &self.source.plan.mapping.scheme))
     }
 
-    /// The matches in one of the indices. They are still searched through the name, so that an
-    /// alias's filter and routing apply.
     pub fn in_index(&self, index: &str) -> Self {
-        if index == self.name() {
-            return self.clone();
-        }
-        self.filtered(json!({"term": {"_index": index}}))
+        Self { source: self.source.in_index(index), ..self.clone() }
     }
 
     pub fn with_preference(self, preference: String) -> Self {

@@ -11,11 +11,14 @@
 //! 4. `delivery` sends each batch and accounts for every write. `placement` first finds the
 //!    documents that the index has already, so that none gets a second copy.
 //!
-//! `by_index` runs one such load for each index that the records name.
+//! `by_index` runs one such load for each index that the records name. `copy` feeds a load from
+//! an export, through a `pipe`.
 
 mod by_index;
 mod columns;
 mod convert;
+mod copy;
+mod copy_checks;
 mod delivery;
 mod destination;
 mod dispatch;
@@ -23,10 +26,12 @@ mod dynamic;
 mod mapping;
 mod options;
 mod outcome;
+mod pipe;
 mod placement;
 mod run;
 mod survey;
 mod write;
 
+pub use copy::{IndexCopy, Verify};
 pub use options::Load;
-pub use outcome::{LoadError, Loaded, LoadedByIndex};
+pub use outcome::{LoadError, Loaded, LoadedByIndex, Verified};

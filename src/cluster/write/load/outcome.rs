@@ -7,6 +7,7 @@ use serde_json::Value;
 use crate::{
     analyser::{SpillError, Uniqueness},
     cluster::Error,
+    diff, export,
     input::InputError,
 };
 
@@ -42,12 +43,41 @@ pub struct Loaded {
     pub unmapped_columns: Vec<String>,
     /// What the check found, if there was one.
     pub uniqueness: Option<Uniqueness>,
+    /// For a [copy](super::IndexCopy), how the target compared with the source at the end.
+    pub verified: Option<Verified>,
+}
+
+/// How a copy compares with its source.
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Verified {
+    /// Whether whole documents were compared, and not only ids.
+    pub by_documents: bool,
+    /// How many of the source's documents the target has.
+    pub same: u64,
+    /// How many it lacks.
+    pub missing: u64,
+    /// How many it has with other values.
+    pub different: u64,
+    /// How many documents only the target has. That is no finding, since a load deletes nothing.
+    pub extra: u64,
+    /// The first few that are missing or different.
+    pub examples: Vec<diff::Example>,
+}
+
+impl Verified {
+    /// Whether the target has all that the source has.
+    pub fn holds(&self) -> bool {
+        self.missing == 0 && self.different == 0
+    }
 }
 
 impl Loaded {
-    /// Whether a record was rejected, an id repeats or two ids share a key.
+    /// Whether a record was rejected, an id repeats, two ids share a key, or a copy is not whole.
     pub fn has_findings(&self) -> bool {
-        self.rejected > 0 || self.uniqueness.as_ref().is_some_and(|found| !found.holds())
+        self.rejected > 0
+            || self.uniqueness.as_ref().is_some_and(|found| !found.holds())
+            || self.verified.as_ref().is_some_and(|verified| !verified.holds())
     }
 }
 
@@ -79,6 +109,12 @@ pub enum LoadError {
     /// An input could not be read.
     #[error(transparent)]
     Input(#[from] InputError),
+    /// The source of a copy could not be read whole.
+    #[error("the copy is not complete, because its source failed")]
+    Source(#[source] export::Error),
+    /// A copy was written, but could not be compared with its source.
+    #[error("the documents were sent, but the source (A) and the copy (B) could not be compared")]
+    Verify(#[from] diff::Error),
     /// A temporary file of the check failed.
     #[error(transparent)]
     Spill(#[from] SpillError),

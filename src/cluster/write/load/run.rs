@@ -129,6 +129,7 @@ impl Load<'_> {
             inferred_columns: new_fields.map(|fields| fields.inferred.clone()).unwrap_or_default(),
             unmapped_columns: columns,
             uniqueness,
+            verified: None,
         })
     }
 }
