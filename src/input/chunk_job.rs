@@ -104,7 +104,7 @@ impl<Batch> ChunkJob<Batch> {
         counted.accepted += self.accepted;
         if let Some(write) = rejects.filter(|_| !errors.is_empty()) {
             let failed = |cause| InputError::new(&input.name, None, InputErrorKind::Rejects(cause));
-            write(input.storage, &text).map_err(failed)?;
+            write(input.storage, input.header_text(), &text).map_err(failed)?;
             errors.iter().for_each(|error| observer(Event::Rejected(error)));
         }
         result

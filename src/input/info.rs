@@ -133,6 +133,12 @@ impl RecordKind {
 }
 
 impl InputInfo {
+    /// What must stand before some of the records for them to be read again: a table's title and
+    /// header.
+    pub fn header_text(&self) -> &[u8] {
+        if let RecordKind::Table(_) = self.kind { &self.preamble } else { &[] }
+    }
+
     /// A record's own text. Where records can share a line, its span starts with what separates it
     /// from the one before.
     pub fn record_text<'a>(&self, span: &'a [u8]) -> &'a [u8] {

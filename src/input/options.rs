@@ -145,7 +145,7 @@ pub(super) struct Settings<'a> {
 /// let mut rejects = Vec::new();
 /// let inputs = Inputs::from(Input::reader("orders.csv", table.as_bytes())).rejects(&mut rejects);
 /// assert_eq!(Analyser::default().analyse(inputs)?.distinct_ids, 1);
-/// assert_eq!(rejects, b"008\n");
+/// assert_eq!(rejects, b"Orders\n\nID;total\n008\n");
 /// # Ok::<(), tiebreak::analyser::AnalyseError>(())
 /// ```
 #[must_use]
@@ -200,6 +200,7 @@ impl<'a> Inputs<'a> {
     }
 
     /// Writes bad records to `writer`, verbatim, and goes on. Without it the first is an error.
+    /// A table's header comes before its first bad row.
     pub fn rejects(mut self, writer: impl Write + Send + 'a) -> Self {
         self.rejects = Some(rejects::to_writer(writer));
         self

@@ -56,7 +56,7 @@ impl Inputs<'_> {
             if only_tables && !matches!(info.kind, RecordKind::Table(_)) {
                 return Ok(false);
             }
-            read(chunks, &info, &settings, worker, sink, Some(&mut |_, _| Ok(())), observer)?;
+            read(chunks, &info, &settings, worker, sink, Some(&mut |_, _, _| Ok(())), observer)?;
             Ok(true)
         };
         for Input { name, origin, id_name } in &mut self.inputs {

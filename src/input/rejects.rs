@@ -4,16 +4,21 @@ use std::io::{self, Write};
 
 use super::encoding::Storage;
 
-/// Takes whole records in UTF-8, with the way in which their input is stored.
-pub(crate) type Rejects<'a> = dyn FnMut(Storage, &[u8]) -> io::Result<()> + Send + 'a;
+/// Takes the way in which an input is stored, its header if it is a table, and whole records. The
+/// texts are in UTF-8.
+pub(crate) type Rejects<'a> = dyn FnMut(Storage, &[u8], &[u8]) -> io::Result<()> + Send + 'a;
 
 /// Writes records as their input stores them, so that they can be read again. They are flushed at
 /// once, because they may be the only copy.
 pub(super) fn to_writer<'a>(mut writer: impl Write + Send + 'a) -> Box<Rejects<'a>> {
-    let mut last_encoding = None;
-    Box::new(move |Storage { encoding, has_byte_order_mark, .. }, records| {
+    let (mut last_encoding, mut last_header) = (None, Vec::new());
+    Box::new(move |Storage { encoding, has_byte_order_mark, .. }, header, records| {
         if last_encoding.replace(encoding) != Some(encoding) && has_byte_order_mark {
             writer.write_all(&encoding.encode("\u{feff}".as_bytes(), encoding)?)?;
+        }
+        if header != last_header {
+            writer.write_all(&encoding.encode(header, encoding)?)?;
+            last_header = header.to_vec();
         }
         writer.write_all(&encoding.encode(records, encoding)?)?;
         writer.flush()

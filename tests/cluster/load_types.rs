@@ -169,3 +169,17 @@ fn a_dry_run_shows_the_mapping_and_changes_nothing() {
             .ends(2, "cannot be the name");
     });
 }
+
+#[test]
+fn the_rejects_of_a_table_have_its_header_once_and_load_when_mended() {
+    each_server(|site| {
+        let folder = tempfile::TempDir::new().unwrap();
+        let path = folder.path().join("bad.csv");
+        let flags = ["--map", "n:long", "--rejects", path.to_str().unwrap()];
+        load(&site.url(), "id,n\na,1\nb\nc,three\n", &flags).ends(1, "2 rejected");
+        let rejects = fs::read_to_string(&path).unwrap();
+        assert_eq!(rejects, "id,n\nb\nc,three\n");
+        load(&site.url(), &rejects.replace('b', "b,2").replace("three", "3"), &[]).succeeds();
+        site.assert_stamped(3);
+    });
+}

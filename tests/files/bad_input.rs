@@ -47,7 +47,8 @@ fn a_bad_record_stops_the_run_or_is_set_aside() {
         folder.run(&["stamp", name]).ends(2, &[&place, cause]);
         let run = folder.run(&["stamp", name, "--rejects", "bad"]).ends(1, &[&place, cause]);
         assert_eq!(run.text(), before.output() + &after.output());
-        assert_eq!(folder.bytes("bad"), bad);
+        let header: &[u8] = if name == "a.csv" { b"id,n\n" } else { b"" };
+        assert_eq!(folder.bytes("bad"), [header, bad].concat());
     }
 }
 

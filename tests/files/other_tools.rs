@@ -112,7 +112,7 @@ fn every_spelling_of_a_character_is_kept() {
             run.stdout,
             fill(&format!("id,R,n,tiebreak,tiebreak2\nRU,b,UR,{first},{second}\n"))
         );
-        assert_eq!(folder.bytes("bad"), fill(",R,U\n"));
+        assert_eq!(folder.bytes("bad"), fill("id,R,n\n,R,U\n"));
 
         let hit = &export(
             "a.json",

@@ -34,6 +34,8 @@ const MADE_ID_TAKEN: &str = "the index has another document with the id made for
 pub(super) struct Origin {
     pub name: String,
     pub storage: Storage,
+    /// Empty unless the input is a table.
+    pub header: Vec<u8>,
     pub line_break: u8,
 }
 
@@ -200,7 +202,7 @@ impl Delivery<'_, '_> {
         }
         let at_line = |write: &Write, kind| InputError::new(&origin.name, Some(write.line), kind);
         if let Some((first, _)) = refused.first() {
-            let written = lock(self.rejects)(origin.storage, &text);
+            let written = lock(self.rejects)(origin.storage, &origin.header, &text);
             written.map_err(|cause| at_line(first, InputErrorKind::Rejects(cause)))?;
         }
         for (write, reason) in refused {

@@ -254,7 +254,12 @@ impl Sink<Converted> for Dispatcher<'_, '_, '_> {
         }
         let (name, storage) = (input.name.clone(), input.storage);
         self.input = Some(CurrentInput {
-            origin: Arc::new(Origin { name, storage, line_break: input.line_break }),
+            origin: Arc::new(Origin {
+                name,
+                storage,
+                header: input.header_text().to_vec(),
+                line_break: input.line_break,
+            }),
             naming: Naming { id_fields, keeps_other_ids: false },
             is_admitted: false,
             has_own_ids: !matches!(input.kind, RecordKind::Documents(_)),

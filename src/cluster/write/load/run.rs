@@ -41,7 +41,8 @@ impl Load<'_> {
         let columns = survey(self, &mut inputs)?;
 
         // The reader and the workers both reject records, so they share the caller's hooks.
-        let rejects = Mutex::new(inputs.rejects.take().unwrap_or_else(|| Box::new(|_, _| Ok(()))));
+        let rejects =
+            Mutex::new(inputs.rejects.take().unwrap_or_else(|| Box::new(|_, _, _| Ok(()))));
         let observer = std::mem::replace(&mut inputs.observer, Box::new(|_| {}));
         let rejected = AtomicU64::new(0);
         let on_event = |event: Event<'_>| {
@@ -51,7 +52,8 @@ impl Load<'_> {
             observer(event);
         };
         let mut inputs: Inputs<'_> = inputs;
-        inputs.rejects = Some(Box::new(|storage, records| lock(&rejects)(storage, records)));
+        inputs.rejects =
+            Some(Box::new(|storage, header, records| lock(&rejects)(storage, header, records)));
         let delivery = Delivery {
             load: self,
             rejects: &rejects,
