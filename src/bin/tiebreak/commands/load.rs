@@ -172,6 +172,9 @@ pub fn run(mut args: Args) -> anyhow::Result<Outcome> {
     let scheme = scheme(&args.key, &args.id.fields, recorded.as_ref())?;
     let enricher = Enricher::new(scheme.clone()).restamp(args.restamp);
     let mut load = configured(Load::new(&client, &index, enricher), &args);
+    let KeyFlags { hash, key, field } = &args.key;
+    let has_key_flags = hash.is_some() || key.is_some() || field.is_some();
+    load = load.adopt_scheme(is_by_index && !has_key_flags && args.id.fields.is_empty());
     if let Some(definitions) = definitions {
         load = load.definitions(definitions);
     }

@@ -7,8 +7,8 @@ use super::{
     outcome::{LoadError, LoadedByIndex},
 };
 use crate::{
-    Inputs, Scheme,
-    cluster::{Error, Result, index::SchemeRecord, recorded_scheme},
+    Inputs,
+    cluster::{Error, Result, recorded_scheme},
     input::RecordsByIndex,
 };
 
@@ -18,8 +18,6 @@ impl Load<'_> {
 
     /// As [`run`](Self::run), for a name that has [`SOURCE_INDEX`](Self::SOURCE_INDEX) in it. The
     /// records are first divided between temporary files, and the indices are then loaded in turn.
-    ///
-    /// If the enricher has the default scheme, each index gets the one that it records.
     pub fn run_by_index<'i>(
         &self,
         inputs: impl Into<Inputs<'i>>,
@@ -55,10 +53,9 @@ impl Load<'_> {
         Load { index: name, definitions, ..self.clone() }.with_recorded_scheme()
     }
 
-    /// Unless the caller has chosen a scheme, takes that of the index, or else of the definitions.
+    /// If it is to adopt a scheme, takes that of the index, or else of the definitions.
     pub(super) fn with_recorded_scheme(mut self) -> Result<Self> {
-        let record = |scheme: &Scheme| SchemeRecord::new(scheme, scheme.id_fields());
-        if record(self.enricher.scheme()) != record(&Scheme::default()) {
+        if !self.adopts_scheme {
             return Ok(self);
         }
         let recorded = match (recorded_scheme(self.client, self.index)?, &self.definitions) {

@@ -44,7 +44,7 @@ pub enum Verify {
 ///
 /// let client = Client::builder(Address::new("http://localhost:9200")?).connect()?;
 /// let source = IndexSource::open(&client, Search::new("orders", Sort::default()))?;
-/// let load = Load::new(&client, "orders-2", Enricher::default());
+/// let load = Load::new(&client, "orders-2", Enricher::default()).adopt_scheme(true);
 /// let loaded = IndexCopy::of_index(&source).run(&load, Inputs::new([]), |_| {})?;
 /// assert!(!loaded.has_findings());
 /// # Ok::<(), Box<dyn std::error::Error>>(())
@@ -104,8 +104,6 @@ impl<'a> IndexCopy<'a> {
     }
 
     /// Runs `load` on the source's documents. Of `hooks`, only the rejects and the observer are used.
-    ///
-    /// If the load has the default scheme, it takes the one that the target or the source records.
     pub fn run(
         &self,
         load: &Load<'_>,

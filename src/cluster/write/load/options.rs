@@ -39,6 +39,7 @@ pub struct Load<'a> {
     pub(super) routing: Option<String>,
     pub(super) is_dry_run: bool,
     pub(super) definitions: Option<Definitions>,
+    pub(super) adopts_scheme: bool,
     /// None unless the caller has chosen.
     pub(super) keeps_versions: Option<bool>,
 }
@@ -56,6 +57,7 @@ impl<'a> Load<'a> {
             routing: None,
             is_dry_run: false,
             definitions: None,
+            adopts_scheme: false,
             keeps_versions: None,
         }
     }
@@ -101,6 +103,13 @@ impl<'a> Load<'a> {
     /// an index's own, so an object such as `{"$date":…}` stays as it is.
     pub fn definitions(mut self, definitions: Definitions) -> Self {
         self.definitions = Some(definitions);
+        self
+    }
+
+    /// Sets whether a copy, or a load [by index](Self::run_by_index), replaces the enricher's scheme
+    /// with the one that each target records, or else its definitions.
+    pub fn adopt_scheme(mut self, adopts: bool) -> Self {
+        self.adopts_scheme = adopts;
         self
     }
 
