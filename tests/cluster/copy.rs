@@ -105,7 +105,8 @@ fn several_indices_go_back_by_their_names_or_into_one() {
         let url = |end: &str| format!("{}-{end}", site.url());
         load(&url("in-a"), r#"{"sku":"s","n":1}"#, &["--id", "sku", "--field", "k"]).succeeds();
         load(&url("in-b"), r#"{"id":"t","m":true}"#, &[]).succeeds();
-        site.send("PUT /~-in-c", json!({"mappings": {"properties": {"n": {"type": "ip"}}}}));
+        load(&url("in-c"), r#"{"id":"gone"}"#, &["--map", "n:ip"]).succeeds();
+        site.send("DELETE /~-in-c/_doc/gone?refresh=true", "");
         let contents = |pattern: &str| {
             let hits = site.get(&format!("/~-{pattern}/_search"))["hits"]["hits"].take();
             let hits = hits.as_array().unwrap().iter();

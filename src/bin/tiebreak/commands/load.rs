@@ -101,11 +101,12 @@ pub struct Args {
     #[command(flatten)]
     batches: BatchFlags,
 
-    #[command(flatten)]
-    connection: ConnectionFlags,
-
+    // The source shares --retries and the like, and must read them before `connection` takes them.
     #[command(flatten)]
     copy: CopyFlags,
+
+    #[command(flatten)]
+    connection: ConnectionFlags,
 }
 
 /// The value of one `--map`.

@@ -224,7 +224,7 @@ mod tests {
     use super::State;
 
     const VERSION_1: &str = concat!(
-        r#"{"checksum":"CHECKSUM","indices":{"orders":{"alias":[null,null],"created":1700000000000,"#,
+        r#"{"checksum":"0122c7ba993ff35d","indices":{"orders":{"alias":[null,null],"created":1700000000000,"#,
         r#""shards":[{"end":41,"history_uuid":"h0"},{"end":-1,"history_uuid":null}],"uuid":"u"}},"#,
         r#""job":"0123456789ab","version":1}"#,
         "\n"
