@@ -69,6 +69,15 @@ fn the_records_of_a_long_array_on_one_line_are_numbered_through() {
 }
 
 #[test]
+fn the_lines_of_a_file_that_is_read_on_all_cores_are_numbered_through() {
+    let run = stamp("log.ndjson", "{\"message\":\"the same again\"}\n".repeat(60_000), FLAGS);
+    let run = run.ends(0, &["60,000 distinct ids"]);
+    for (at, line) in run.text().lines().enumerate() {
+        assert!(line.starts_with(&format!(r#"{{"_id":"web:{}","#, at + 1)), "{line}");
+    }
+}
+
+#[test]
 fn plain_text_and_one_name_for_two_inputs_are_refused() {
     stamp("app.log", "up, at last\ndown, again\n", FLAGS).ends(2, &["jq -cR"]);
     stamp("a.ndjson", "{}\n", &["b.ndjson", "--make-ids", "web"]).ends(2, &["names one input"]);

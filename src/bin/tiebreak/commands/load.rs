@@ -101,7 +101,6 @@ pub struct Args {
     #[command(flatten)]
     batches: BatchFlags,
 
-    // The source shares --retries and the like, and must read them before `connection` takes them.
     #[command(flatten)]
     copy: CopyFlags,
 

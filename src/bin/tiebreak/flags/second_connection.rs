@@ -22,7 +22,8 @@ pub trait Side {
     const NAME: &'static str;
 }
 
-/// Flatten it into a command that also has [`ConnectionFlags`].
+/// Flatten it into a command before that command's [`ConnectionFlags`]. Parsing those uses up the
+/// values of the shared flags.
 pub struct SecondConnection<S> {
     flags: ConnectionFlags,
     has_flag: bool,

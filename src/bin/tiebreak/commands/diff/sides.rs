@@ -57,10 +57,10 @@ pub struct SideFlags {
     input: InputFlags,
 
     #[command(flatten)]
-    connection: ConnectionFlags,
+    b_connection: SecondConnection<B>,
 
     #[command(flatten)]
-    b_connection: SecondConnection<B>,
+    connection: ConnectionFlags,
 }
 
 impl SideFlags {
