@@ -26,3 +26,6 @@ struct Paging;
 
 #[doc = include_str!("../docs/reference/stamping.md")]
 struct Stamping;
+
+#[doc = include_str!("../docs/guides/async-rust.md")]
+struct AsyncRust;

@@ -1,6 +1,6 @@
 import sys
 
-from compare import library, shapes
+from compare import library, python_package, shapes
 from compare.cluster import copying, diff, key_cost, pages, reading, speed
 from compare.cluster.server import with_servers
 from compare.files import audit, compression, forms, growth, report, stamp
@@ -17,6 +17,7 @@ SUITES: Suites = {
     "compression": compression.CASES,
     "growth": {"commands": growth.growth},
     "library": library.CASES,
+    "python": python_package.CASES,
     "shapes": shapes.CASES,
     "writing": with_servers(speed.CASES),
     "cost": with_servers({"key-cost": key_cost.run}),

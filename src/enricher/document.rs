@@ -71,6 +71,28 @@ impl Enricher {
         Ok(self.key(read.identity(&mut joined)?))
     }
 
+    /// The top-level members that bear on the key. A program that keeps documents in a type of its
+    /// own need write only these as JSON, for [`key_to_stamp`](Self::key_to_stamp).
+    pub fn relevant_members(&self) -> impl Iterator<Item = &str> {
+        self.reader.watched()
+    }
+
+    /// The key that [`stamp_json`](Self::stamp_json) would add, after the same checks.
+    ///
+    /// ```
+    /// let enricher = tiebreak::Enricher::default();
+    /// assert_eq!(enricher.key_to_stamp(br#"{"id":7}"#)?, enricher.key("7"));
+    /// assert!(enricher.key_to_stamp(br#"{"id":7,"tiebreak":1}"#).is_err());
+    /// # Ok::<(), tiebreak::input::RecordError>(())
+    /// ```
+    pub fn key_to_stamp(&self, document: &[u8]) -> Result<Key, RecordError> {
+        let (read, mut joined) = (self.reader.read(document)?, String::new());
+        let id = read.identity(&mut joined)?;
+        let body = Body::Objects(std::slice::from_ref(&read.object));
+        self.splicer.plan(document, &body, id, 0, &mut Vec::new())?;
+        Ok(self.key(id))
+    }
+
     /// Checks a JSON document, and gives it with the key after its last member. No other byte
     /// changes, and a document that has its key already comes back as it is.
     pub fn stamp_json(&self, document: &[u8]) -> Result<Vec<u8>, RecordError> {
@@ -120,7 +142,7 @@ impl Enricher {
     /// ```
     pub fn stamp_value(&self, document: &mut Value) -> Result<Key, SerializeError> {
         let members = document.as_object_mut().ok_or(RecordError::NotAnObject)?;
-        let key_of = |json: Vec<u8>| self.stamped_with_key(&json).map(|(_, key)| key);
+        let key_of = |json: Vec<u8>| self.key_to_stamp(&json);
         // The rules are written once, for text, so the members that matter go through them as text.
         let mut json = Vec::new();
         let relevant = members.iter().filter(|(name, _)| self.reader.watches(name));

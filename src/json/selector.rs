@@ -65,6 +65,10 @@ impl Selector {
         self.objects[object].find(name.as_bytes()).is_some()
     }
 
+    pub fn names(&self, object: usize) -> impl Iterator<Item = &str> {
+        self.objects[object].names.iter().filter_map(|selected| str::from_utf8(&selected.name).ok())
+    }
+
     /// Adds an object that a scan can start at.
     pub fn root(&mut self) -> usize {
         self.objects.push(SelectedObject::default());

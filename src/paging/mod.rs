@@ -48,7 +48,7 @@ pub(crate) use walk::check_walk;
 pub use crate::{
     file::{FileSource, FileView},
     search::{
-        Body, Conversation, OwnClient, Product, Request, Scan, Search, SearchSource, Server,
-        ServerError, Session, Step, TieOrder,
+        Body, Conversation, HitStream, OwnClient, Product, Request, Scan, Search, SearchSource,
+        Server, ServerError, Session, Step, TieOrder,
     },
 };

@@ -131,6 +131,11 @@ impl DocumentReader {
         self.selector.has(self.root, name)
     }
 
+    /// Every name that it [watches](Self::watches).
+    pub fn watched(&self) -> impl Iterator<Item = &str> {
+        self.selector.names(self.root)
+    }
+
     /// Checks the whole of `bytes`.
     pub fn read<'a>(&'a self, bytes: &'a [u8]) -> Result<CheckedDocument<'a>, RecordError> {
         if bytes.len() > MAX_RECORD_BYTES {
