@@ -1,5 +1,6 @@
 """A copy of an index beside a load of its file, and the exports of changes and of tables."""
 
+import csv
 from pathlib import Path
 
 from compare.cluster.reading import loaded
@@ -42,8 +43,9 @@ def changes(bench: Bench) -> Table:
             output = work.source.with_name(file)
 
             def check(_: str) -> None:
-                with output.open("rb") as written:
-                    expect("lines", sum(1 for _ in written), lines)
+                with output.open(encoding="utf-8", newline="") as written:
+                    rows = csv.reader(written) if output.suffix == ".csv" else written
+                    expect("lines", sum(1 for _ in rows), lines)
 
             argv: Argv = [bench.binary, "export", work.index.url, "-o", output, *flags]
             return Contender(name, argv, check, output)
