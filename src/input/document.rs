@@ -28,6 +28,7 @@ pub(crate) struct Metadata {
     pub index: Option<String>,
     pub routing: Option<String>,
     /// A hit's `_version`.
+    #[cfg_attr(not(feature = "cluster"), allow(dead_code))]
     pub version: Option<u64>,
     /// The version and the other parameters of a bulk action, as JSON members that each follow
     /// a comma.
