@@ -166,3 +166,18 @@ fn a_named_tiebreaker_is_the_fix_only_if_it_leaves_no_ties() {
         }
     });
 }
+
+#[test]
+fn a_writer_that_stopped_stamping_is_a_finding_before_anything_ties() {
+    each_server(|site| {
+        fill(site, 1, 10, true);
+        put(site, "", [named(10, r#"{"n":10,"g":1}"#, false)]);
+        let words =
+            tiebreak(&["audit", &site.url(), "--sort", "g,tiebreak,tiebreak2"]).ends(1, "").stdout;
+        assert!(
+            words.starts_with("at risk") && words.contains("no key on 1 of the matches"),
+            "{words}"
+        );
+        tiebreak(&["audit", &site.url(), "--sort", "n"]).succeeds();
+    });
+}

@@ -63,6 +63,9 @@ pub struct IndexAudit {
     pub walked_because: Option<String>,
     /// The matches that have a key.
     pub stamped: u64,
+    /// Whether the sort ends its ties with the key, and some match has none. Two such documents tie
+    /// as soon as their other values agree.
+    pub relies_on_missing_keys: bool,
     /// Each index's keys. It is empty if the account may not read mappings.
     pub indices: Vec<IndexKeys>,
     /// How the tiebreaker that the search names fares. None without one, or if nothing ties.
@@ -140,7 +143,9 @@ impl IndexAudit {
                 .extend(own.filter(|each| matches!(each, Warning::DoesNotSurviveDouble { .. })));
         }
         let (request, fixed_replay) = fixed.unzip();
+        let sorts_on_key = plan.key_field().is_some_and(|key| plan.search.sorts_on(key));
         Ok(Self {
+            relies_on_missing_keys: sorts_on_key && stamped < audit.documents,
             audit,
             sort: clause::describe(&written.sort),
             lost_to_ties,
@@ -166,9 +171,12 @@ impl IndexAudit {
         })
     }
 
-    /// Whether the request is unsafe, or a key is not the one that its index's record gives.
+    /// Whether the request is unsafe or relies on missing keys, or a key is not the one that its
+    /// index's record gives.
     pub fn has_findings(&self) -> bool {
-        !self.audit.safe || self.indices.iter().any(|index| index.is_recorded && index.wrong > 0)
+        !self.audit.safe
+            || self.relies_on_missing_keys
+            || self.indices.iter().any(|index| index.is_recorded && index.wrong > 0)
     }
 }
 

@@ -32,11 +32,14 @@ pub fn describe(found: &IndexAudit) -> String {
     }
     if !found.audit.safe {
         text += &fix(found);
+    } else if found.relies_on_missing_keys {
+        text +=
+            "\nfix: the sort relies on the key; stamp every writer, and run tiebreak backfill\n";
     }
     text
 }
 
-fn verdict(IndexAudit { audit, replay, sort, .. }: &IndexAudit) -> String {
+fn verdict(IndexAudit { audit, replay, sort, relies_on_missing_keys, .. }: &IndexAudit) -> String {
     let (documents, sort) = (counted(audit.documents, "document"), shown(sort));
     if let Some(error) = &replay.error {
         let what = if replay.never_answered {
@@ -51,6 +54,8 @@ fn verdict(IndexAudit { audit, replay, sort, .. }: &IndexAudit) -> String {
             _ => String::new(),
         };
         format!("unsafe: by {sort}, {what}{lost}\n")
+    } else if audit.safe && *relies_on_missing_keys {
+        format!("at risk: no ties among {documents} by {sort}, but some have no key\n")
     } else if audit.safe && replay.covered < audit.documents {
         format!(
             "no loss found: no ties among {documents} by {sort}, and the sampled pages lost none\n"
