@@ -19,7 +19,7 @@ const REFUSED_MEMBERS: [(&str, &str); 11] = [
         "it reorders only the top of each reply, so pages would overlap; move its query into the \
          main one, as a should clause or a function_score",
     ),
-    ("from", "the cursor takes its place; leave it out, and ask for a page by its number"),
+    ("from", "the cursor takes its place; leave it out"),
     ("search_after", "the cursor takes its place; leave it out"),
     ("knn", "it gives only the nearest k; ask for those in one request, or use a script_score"),
     ("retriever", "it ranks only a window of hits; ask for those in one request, or use a query"),

@@ -31,6 +31,15 @@ pub(crate) fn are_proven_for_field(mapping: &Mapping, field: &str) -> bool {
         && mapping.nested_path(field).is_none()
 }
 
+/// Whether the shortcuts have been seen to skip documents in silence for this kind of field.
+#[cfg(feature = "cluster")]
+pub(crate) fn are_known_to_skip(mapping: &Mapping, leading: &SortClause) -> bool {
+    let types = mapping.types_of(&leading.name);
+    let is_number_or_date = |kind: &&str| !["boolean", "ip", "keyword", "wildcard"].contains(kind);
+    types.contains(&"scaled_float")
+        || leading.options.contains_key("nested") && types.iter().any(is_number_or_date)
+}
+
 /// Makes the server visit every match. An exact count never reaches the number of hits at which
 /// skipping starts, and `min_score` keeps the server from taking that count from its statistics.
 pub(crate) fn turn_off(body: &mut JsonObject) {

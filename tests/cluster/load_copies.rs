@@ -273,3 +273,16 @@ fn made_ids_keep_equal_lines_apart_and_neither_double_nor_overwrite() {
         assert_eq!(site.hits()["web:1"]["_source"]["up"], true);
     });
 }
+
+#[test]
+fn a_pipeline_does_not_hide_that_a_name_for_made_ids_is_taken() {
+    each_server(|site| {
+        let set = json!({"set": {"field": "seen", "value": "{{_ingest.timestamp}}"}});
+        site.send("PUT /_ingest/pipeline/~-seen", json!({"processors": [set]}));
+        site.send("PUT /~", json!({"settings": {"default_pipeline": "~-seen"}}));
+        let flags = ["--make-ids", "web"];
+        load(&site.url(), "{\"up\":true}\n", &flags).ends(0, "1 indexed");
+        load(&site.url(), "{\"up\":true}\n", &flags).ends(0, "1 indexed (1 there");
+        load(&site.url(), "{\"up\":false}\n", &flags).ends(1, "used for another input");
+    });
+}

@@ -309,6 +309,16 @@ fn conforms(shapes: &[Shape]) {
             }
         }
 
+        // Without deleted documents, a server counts some queries unseen and starts to skip at once.
+        site.send("POST /~a/_forcemerge?max_num_segments=1&flush=false", "");
+        site.send("POST /~a/_refresh", "");
+        for (turn, (kind, shape)) in fields().enumerate().skip(shapes.len() % 2).step_by(2) {
+            let case = case("a", kind, shape, turn % 4 < 2);
+            let mut order: Vec<_> = (0..LARGE).filter(|&n| !is_deleted(n)).collect();
+            order.sort_by_cached_key(|&n| (case.place(n), keys[n as usize]));
+            case.check_pages(&order);
+        }
+
         // One document without a key puts each walk in a point in time, where ties have any order.
         put(site, "c", [named(ALL, &document(ALL, &[]), false)]);
         let listed =

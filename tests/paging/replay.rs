@@ -75,7 +75,8 @@ fn the_loss_is_that_of_the_request_as_written_and_the_fixed_body_loses_nothing()
                 (&found["lost"], found["replay"]["error"].is_string()),
                 (&json!(COUNT - seen), failed)
             );
-            let is_lucky = found["replay"]["lost_from_other_starts"] != 0;
+            let is_lucky =
+                found["replay"]["lost_from_other_starts"] != 0 || body["sort"][0] == "price";
             assert_eq!(found["safe"], seen == COUNT && !failed && !is_lucky);
             assert!(body["sort"][0] != "price" || found["fixed_body"]["min_score"] == 0);
             assert_eq!(found["stamped"], COUNT);
@@ -204,5 +205,20 @@ fn long_numbers_and_a_sort_on_id_are_pointed_out() {
             json!({"kind": "does_not_survive_double", "field": "big", "value": "9007199254740993"});
         assert_eq!(found["warnings"], json!([double, {"kind": "sorts_on_id"}]));
         assert_eq!((&found["safe"], &found["stamped"]), (&json!(true), &json!(0)));
+    });
+}
+
+#[test]
+fn a_scaled_float_is_unsafe_even_while_its_segments_hide_the_fault() {
+    each_server(|site| {
+        crate::walking::create(site, "", 1, "price:scaled_float");
+        put(site, "", (0..3).map(|n| named(n, &format!(r#"{{"price":{n}.99}}"#), true)));
+        let found = audit(&site.url(), &["--sort", "price"]);
+        assert_eq!(
+            (&found["safe"], &found["lost"], &found["cause"]),
+            (&json!(false), &json!(0), &json!("server"))
+        );
+        let fixed = audit(&site.url(), &["--body", &found["fixed_body"].to_string()]);
+        assert_eq!((&found["fixed_body"]["min_score"], &fixed["safe"]), (&json!(0), &json!(true)));
     });
 }

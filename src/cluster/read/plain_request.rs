@@ -63,6 +63,12 @@ impl PlainRequest {
         !are_off && self.sort.first().is_some_and(is_in_doubt)
     }
 
+    /// Whether those shortcuts are known to skip documents for that kind of field. Whether they do
+    /// today depends on the index's segments, so a clean replay proves nothing.
+    pub fn meets_known_fault(&self, plan: &Plan) -> bool {
+        self.risks_shortcuts(plan) && shortcuts::are_known_to_skip(&plan.mapping, &self.sort[0])
+    }
+
     /// The body for the first page.
     pub fn body(&self, size: usize) -> JsonObject {
         self.members.clone().with("size", size).with("sort", clause::to_json(&self.sort))

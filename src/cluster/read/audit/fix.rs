@@ -84,7 +84,10 @@ impl Fixer<'_> {
         );
         for request in changes(plan, ending)? {
             let text = request.body(0).to_string();
-            if tried.contains(&text) || hanging.contains(&request.sort) {
+            if request.meets_known_fault(plan)
+                || tried.contains(&text)
+                || hanging.contains(&request.sort)
+            {
                 continue;
             }
             tried.push(text);

@@ -57,6 +57,9 @@ pub struct IndexAudit {
     pub lost_to_ties: u64,
     /// Why the request is not safe. None if it is.
     pub cause: Option<Cause>,
+    /// Whether the server is known to skip documents on the first sort field, as it does on a
+    /// `scaled_float`. That makes the request unsafe even if this replay lost nothing.
+    pub meets_known_fault: bool,
     /// What the request did when it was sent as written.
     pub replay: Replay,
     /// Why the sort values were walked to count the ties. None if the cluster did the counting.
@@ -120,7 +123,8 @@ impl IndexAudit {
         };
         let written = PlainRequest::as_written(plan);
         let replay = replayer.replay(&written)?;
-        let (lost_to_ties, cause) = (audit.lost, cause_of(&audit, &replay));
+        let meets_known_fault = written.meets_known_fault(plan);
+        let (lost_to_ties, cause) = (audit.lost, cause_of(&audit, &replay, meets_known_fault));
         audit.lost = replay.lost + if replay.is_whole_walk { 0 } else { lost_to_ties };
         audit.safe = cause.is_none();
 
@@ -150,6 +154,7 @@ impl IndexAudit {
             sort: clause::describe(&written.sort),
             lost_to_ties,
             cause,
+            meets_known_fault,
             replay,
             walked_because,
             stamped,
@@ -205,9 +210,10 @@ fn as_the_server_sorts(source: &IndexSource, auditor: &Auditor<'_>) -> Result<In
 }
 
 /// `ties` has the loss that ties alone explain.
-fn cause_of(ties: &Audit, replay: &Replay) -> Option<Cause> {
+fn cause_of(ties: &Audit, replay: &Replay, meets_known_fault: bool) -> Option<Cause> {
     let explained = if replay.is_whole_walk { ties.lost } else { 0 };
-    let by_server = replay.lost != explained
+    let by_server = meets_known_fault
+        || replay.lost != explained
         || replay.lost_from_other_starts > 0
         || replay.repeated > 0
         || replay.error.is_some();

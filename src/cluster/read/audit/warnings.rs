@@ -74,8 +74,8 @@ impl fmt::Display for Warning {
             ),
             Self::UnprovenShortcuts { field } => write!(
                 f,
-                "past 10,000 matches in a shard the server skips ahead on {}, and for such fields \
-                 that can lose documents; audit again as the data grows, or add \
+                "the server can skip ahead on {}, which is not proven right for such a field, and \
+                 may start to after a merge or as the data grows; to rule that out, add \
                  \"track_total_hits\":true and \"min_score\":0",
                 quoted(field)
             ),

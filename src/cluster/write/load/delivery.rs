@@ -28,7 +28,8 @@ const IN_DOUBT: &str = "the reply to this upsert, conditional write or scripted 
     and it is not safe to repeat; see whether it took effect before you send it again";
 
 const MADE_ID_TAKEN: &str = "the index has another document with the id made for this record, so \
-    the name was used for another input, or this input has changed; give it a new name";
+    the name was used for another input, this input has changed, or a pipeline changed the \
+    record; give a new input a new name";
 
 /// The input that a batch is from.
 pub(super) struct Origin {

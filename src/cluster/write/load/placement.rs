@@ -10,7 +10,7 @@ use foldhash::{HashMap, HashSet};
 use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 
-use super::write::Write;
+use super::write::{IdSource, Write};
 use crate::{
     cluster::{
         Client, Product, Request, Result,
@@ -199,12 +199,21 @@ impl<'a> Placement<'a> {
     /// Whether a stored document is the one that was sent, as far as anyone can tell.
     pub fn is_same(&self, stored: &Stored, write: &Write) -> bool {
         let parse = |text| serde_json::from_slice::<Value>(text).ok();
-        if self.altering.contains(&stored.index) {
+        let is_altered = self.altering.contains(&stored.index);
+        // A record's own id says which document it is. A made id says only where the record stood.
+        if is_altered && write.id_source != IdSource::Made {
             return true;
         }
         let Some(source) = stored.source.as_ref().map(String::as_bytes) else { return false };
-        source == write.document
-            || parse(source).is_some_and(|stored| Some(stored) == parse(&write.document))
+        if source == write.document {
+            return true;
+        }
+        match (parse(source), parse(&write.document)) {
+            (Some(stored), Some(Value::Object(sent))) if is_altered => {
+                sent.iter().all(|(name, value)| stored.get(name) == Some(value))
+            }
+            (stored, sent) => stored.is_some() && stored == sent,
+        }
     }
 
     /// The present state of documents in known indices, refreshed or not.

@@ -11,7 +11,11 @@ pub fn describe(found: &IndexAudit) -> String {
     let mut text = verdict(found) + &coverage(&found.replay, found.audit.documents);
     if found.replay.lost_from_other_starts > 0 {
         let lost = counted(found.replay.lost_from_other_starts, "document");
-        text += &format!("on a page that started elsewhere, the server skipped {lost}\n");
+        text += &format!("a spot check from another cursor lost {lost} to the server\n");
+    }
+    if found.meets_known_fault {
+        text +=
+            "the server skips documents on this kind of field, depending on the index's segments\n";
     }
     if let Some(failure) = &found.replay.shard_failure {
         text += &format!("some shards failed, which most clients pass over: {}\n", shown(failure));
@@ -44,6 +48,8 @@ fn verdict(IndexAudit { audit, replay, sort, relies_on_missing_keys, .. }: &Inde
     if let Some(error) = &replay.error {
         let what = if replay.never_answered {
             "the server never answers a page".to_owned()
+        } else if sort == "_score:desc" {
+            "the server refuses search_after on _score alone".to_owned()
         } else {
             format!("a page fails with {}", shown(error))
         };

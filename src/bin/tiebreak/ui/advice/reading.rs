@@ -13,7 +13,10 @@ pub fn advice(error: &(dyn Error + 'static)) -> Option<String> {
         paging::Error::Source(inner) => super::advice(&**inner),
         paging::Error::BadSignature => Some("check --cursor-secret".to_owned()),
         paging::Error::Unpageable(what) if what.starts_with("from:") => {
-            Some("use --page".to_owned())
+            Some("for a page by its number, use --page".to_owned())
+        }
+        paging::Error::BadBody(reason) if reason.contains("at line 1 column 1") => {
+            Some("to read a file, write --body @FILE".to_owned())
         }
         _ => None,
     }
