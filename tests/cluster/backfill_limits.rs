@@ -52,8 +52,8 @@ fn an_index_that_requires_routing_is_stamped() {
 #[test]
 fn a_missing_shard_is_not_waited_for_beyond_the_retries() {
     each_server(|site| {
-        let settings =
-            json!({"number_of_shards": 2, "routing.allocation.total_shards_per_node": 1});
+        // There are more shards than nodes, and each node takes one.
+        let settings = json!({"number_of_shards": 4, "number_of_replicas": 0, "routing.allocation.total_shards_per_node": 1});
         site.send("PUT /~?wait_for_active_shards=0", json!({"settings": settings}));
         let server = site.server.clone();
         let proxy = Proxy::start(move |call| call.forward(&server));

@@ -99,7 +99,7 @@ fn help_and_debug_output_hold_no_secret() {
     let shown = format!("{client:?} {:?}", Credentials::bearer("hunter2"));
     assert!(!shown.contains("hunter2") && !shown.contains(&BASE64_STANDARD.encode("me:hunter2")));
 
-    let misplaced = tiebreak(&["load", &url, "--to", &proxy.to("a")]).ends(2, "goes after --to");
+    let misplaced = tiebreak(&["load", &url, "--to", &proxy.to("a")]).ends(2, "names no index");
     assert!(!misplaced.stderr.contains("hunter2"));
 }
 

@@ -52,11 +52,11 @@ pub struct Args {
     #[arg(long)]
     source_only: bool,
 
-    /// Add each document's _version, for load --versions
+    /// Keep each document's _version: add it to the line, for load --versions
     #[arg(long, conflicts_with = "source_only")]
     versions: bool,
 
-    /// Also save the mappings and settings in FILE, for load --mappings
+    /// The file of mappings and settings: also save them there, for load --mappings
     #[arg(long, value_name = "FILE", conflicts_with = "follow")]
     mappings: Option<PathBuf>,
 

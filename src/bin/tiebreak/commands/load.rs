@@ -69,11 +69,11 @@ pub struct Args {
     #[arg(long, value_name = "FIELD")]
     routing: Option<String>,
 
-    /// Create a missing index from this file, which export --mappings wrote
+    /// The file of mappings and settings: create a missing index from what export --mappings wrote
     #[arg(long, value_name = "FILE")]
     mappings: Option<PathBuf>,
 
-    /// Give each document the _version that export --versions wrote
+    /// Keep each document's _version: use the one that export --versions wrote
     #[arg(long)]
     versions: bool,
 
