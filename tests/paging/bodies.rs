@@ -120,7 +120,7 @@ fn every_kind_of_sort_walks_whole_past_ten_thousand_matches() {
             println!("{body}");
             let direction = [Direction::Forward, Direction::Backward][usize::from(turn % 3 == 1)];
             let walk =
-                Walk::new(open(site, search(site, body)), direction, 900).without_documents();
+                Walk::new(open(site, search(site, body)), direction, 2300).without_documents();
             let ids = walk.flat_map(Result::unwrap).map(|hit| hit.id.parse::<u64>().unwrap() - 3);
             assert_each_once(ids.collect(), 10_997);
         }

@@ -198,12 +198,19 @@ impl Case<'_> {
         ranks.map(|rank| if self.descends { -rank } else { rank }).min().unwrap_or(i64::MAX)
     }
 
+    fn is_listed(&self) -> bool {
+        FAST_TYPES.contains(&self.kind) && self.shape != Shape::Nested
+    }
+
     fn label(&self) -> String {
         format!("{} by {:?} {}, descending: {}", self.name, self.shape, self.kind, self.descends)
     }
 
     /// Pages both ways from each end, from the middle, and from around the first missing value.
-    fn check_pages(&self, order: &[u64]) {
+    ///
+    /// A type that takes the shortcuts gets every query. Any other is always sent the same safe
+    /// request, so it gets one query a `turn`.
+    fn check_pages(&self, order: &[u64], turn: usize) {
         let matches_all = |n: &&u64| queries().iter().all(|(_, matches)| matches(**n));
         let starts: Vec<_> = order.iter().filter(matches_all).copied().collect();
         let first_missing = starts.partition_point(|&n| self.place(n) < i64::MAX);
@@ -220,7 +227,10 @@ impl Case<'_> {
             .unwrap_or_else(|error| panic!("{}: {error}", self.label()));
         assert_eq!(known.hits.len(), places.len());
 
-        for (query, matches) in queries() {
+        for (nth, (query, matches)) in queries().into_iter().enumerate() {
+            if nth != turn % 3 && !self.is_listed() {
+                continue;
+            }
             let source = self.open(query.clone());
             let mut expected: Vec<_> = order.iter().copied().filter(|&n| matches(n)).collect();
             for direction in [Direction::Forward, Direction::Backward] {
@@ -297,14 +307,17 @@ fn conforms(shapes: &[Shape]) {
                 let case = case(name, kind, shape, descends);
                 let mut order: Vec<_> = (0..count).filter(|&n| !is_deleted(n)).collect();
                 order.sort_by_cached_key(|&n| (case.place(n), keys[n as usize]));
-                case.check_pages(&order);
-                if variant == turn % 4 {
+                case.check_pages(&order, turn + variant);
+                // The two mappings share out the whole walks.
+                if variant == turn / 2 % 4
+                    && (shape == Shape::Nested || turn % 2 == shapes.len() % 2)
+                {
                     let (query, matches) = queries()[turn % 3].clone();
                     let direction = [Direction::Forward, Direction::Backward][turn / 4 % 2];
                     order.retain(|&n| matches(n));
                     assert!(case.walk(query, direction) == order, "{}", case.label());
                 }
-                let is_listed = is_proven && FAST_TYPES.contains(&kind) && shape != Shape::Nested;
+                let is_listed = is_proven && case.is_listed();
                 assert_eq!(case.took_shortcuts.load(Relaxed), is_listed, "{}", case.label());
             }
         }
@@ -316,7 +329,7 @@ fn conforms(shapes: &[Shape]) {
             let case = case("a", kind, shape, turn % 4 < 2);
             let mut order: Vec<_> = (0..LARGE).filter(|&n| !is_deleted(n)).collect();
             order.sort_by_cached_key(|&n| (case.place(n), keys[n as usize]));
-            case.check_pages(&order);
+            case.check_pages(&order, turn / 2);
         }
 
         // One document without a key puts each walk in a point in time, where ties have any order.
