@@ -102,10 +102,9 @@ impl ServerError {
 
 impl fmt::Display for ServerError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let code = http::StatusCode::from_u16(self.status).ok();
         let kind = Some(self.kind.as_str()).filter(|kind| !kind.is_empty());
         write!(f, "{}", self.status)?;
-        if let Some(name) = kind.or_else(|| code?.canonical_reason()) {
+        if let Some(name) = kind.or_else(|| status_name(self.status)) {
             write!(f, " {name}")?;
         }
         if !self.reason.is_empty() {
@@ -116,6 +115,17 @@ impl fmt::Display for ServerError {
 }
 
 impl std::error::Error for ServerError {}
+
+#[cfg(feature = "cluster")]
+fn status_name(status: u16) -> Option<&'static str> {
+    http::StatusCode::from_u16(status).ok()?.canonical_reason()
+}
+
+/// The core has no HTTP library to ask, so the number stands alone.
+#[cfg(not(feature = "cluster"))]
+fn status_name(_: u16) -> Option<&'static str> {
+    None
+}
 
 /// Whether the text of a server's error says that a search context is gone.
 pub(super) fn tells_of_expiry(error: &str) -> bool {
@@ -137,7 +147,7 @@ pub(crate) fn closed_message(name: &str, indices: &[String]) -> String {
     format!("{} {verb} closed; open {them} with POST /{all}/_open{otherwise}", quoted(&all))
 }
 
-#[cfg(test)]
+#[cfg(all(test, feature = "cluster"))]
 mod tests {
     use super::*;
 
