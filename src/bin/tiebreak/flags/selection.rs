@@ -52,6 +52,7 @@ impl Selection {
         !self.tiebreaker.is_empty()
     }
 
+    #[cfg(feature = "mongodb")]
     pub fn has_body(&self) -> bool {
         self.body.is_some()
     }
