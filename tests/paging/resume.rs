@@ -122,7 +122,7 @@ fn an_export_that_lost_its_server_keeps_all_that_it_had() {
         Run::of(job.command(&proxy.to(&site.name), &["--sort", "n", "--retries", "0"]), "")
             .ends(2, "error");
         let run = job.run(&["--sort", "n", "--json"]).ends(0, "resuming after 40 documents");
-        let counts = json!({"documents": 100, "counted": 100, "resumed": 40, "rejected": 0, "strategy": "keys", "unsettled": false, "messages": Vec::from_iter(run.stderr.lines())});
+        let counts = json!({"documents": 100, "counted": 100, "resumed": 40, "rejected": 0, "strategy": "keys", "unsettled": false, "limited": false, "messages": Vec::from_iter(run.stderr.lines())});
         assert_eq!(serde_json::from_str::<Value>(&run.stdout).unwrap(), counts);
         assert_eq!(job.numbers(), (0..100).collect::<Vec<_>>());
     });
